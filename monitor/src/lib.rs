@@ -1,0 +1,1 @@
+//! Finds conflicting critical sections.

@@ -1,0 +1,129 @@
+//! An undirected graph in compressed rows.
+
+/// A node's number, from 0 to the node count less one.
+pub type NodeId = u32;
+
+/// An undirected graph without self-loops or duplicate edges.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Graph {
+    row_starts: Vec<usize>,
+    neighbours: Vec<NodeId>,
+}
+
+impl Graph {
+    /// Builds a graph from edges in any order and direction, dropping self-loops and duplicates.
+    ///
+    /// It has `nodes` nodes, or more if an edge names a higher one.
+    pub fn from_edges(nodes: usize, edges: &[(NodeId, NodeId)]) -> Self {
+        let proper = || edges.iter().copied().filter(|(a, b)| a != b);
+        let highest = edges.iter().map(|&(a, b)| a.max(b) as usize + 1).max();
+        let nodes = nodes.max(highest.unwrap_or(0));
+
+        let mut row_starts = vec![0; nodes + 1];
+        for (a, b) in proper() {
+            row_starts[a as usize] += 1;
+            row_starts[b as usize] += 1;
+        }
+        for node in 0..nodes {
+            row_starts[node + 1] += row_starts[node];
+        }
+        // Each entry now holds its row's end; filling backwards leaves it at the row's start.
+        let mut neighbours = vec![0; row_starts[nodes]];
+        for (from, to) in proper().flat_map(|(a, b)| [(a, b), (b, a)]) {
+            row_starts[from as usize] -= 1;
+            neighbours[row_starts[from as usize]] = to;
+        }
+        let mut graph = Self { row_starts, neighbours };
+        graph.sort_and_dedup_rows();
+        graph
+    }
+
+    fn sort_and_dedup_rows(&mut self) {
+        let nodes = self.node_count();
+        let mut kept = 0;
+        for node in 0..nodes {
+            let row = self.row_starts[node]..self.row_starts[node + 1];
+            self.neighbours[row.clone()].sort_unstable();
+            self.row_starts[node] = kept;
+            let mut previous = None;
+            for index in row {
+                let neighbour = self.neighbours[index];
+                if previous.replace(neighbour) != Some(neighbour) {
+                    self.neighbours[kept] = neighbour;
+                    kept += 1;
+                }
+            }
+        }
+        self.row_starts[nodes] = kept;
+        self.neighbours.truncate(kept);
+        self.neighbours.shrink_to_fit();
+    }
+
+    /// The number of nodes.
+    pub fn node_count(&self) -> usize {
+        self.row_starts.len() - 1
+    }
+
+    /// The number of edges.
+    pub fn edge_count(&self) -> usize {
+        self.neighbours.len() / 2
+    }
+
+    /// Every node, in ascending order.
+    pub fn nodes(&self) -> std::ops::Range<NodeId> {
+        0..self.node_count() as NodeId
+    }
+
+    /// The neighbours of `node`, in ascending order.
+    pub fn neighbours(&self, node: NodeId) -> &[NodeId] {
+        &self.neighbours[self.row_starts[node as usize]..self.row_starts[node as usize + 1]]
+    }
+
+    /// The number of neighbours of `node`.
+    pub fn degree(&self, node: NodeId) -> usize {
+        self.neighbours(node).len()
+    }
+
+    /// The largest degree; 0 without edges.
+    pub fn max_degree(&self) -> usize {
+        self.nodes().map(|node| self.degree(node)).max().unwrap_or(0)
+    }
+
+    /// Every edge once, as (smaller, larger), in ascending order.
+    pub fn edges(&self) -> impl Iterator<Item = (NodeId, NodeId)> + '_ {
+        self.nodes().flat_map(move |a| {
+            self.neighbours(a).iter().filter(move |&&b| a < b).map(move |&b| (a, b))
+        })
+    }
+
+    /// For each node, the largest k such that it lies in a subgraph whose degrees are all k or more.
+    pub fn core_numbers(&self) -> Vec<u32> {
+        let mut degrees: Vec<u32> = self.nodes().map(|node| self.degree(node) as u32).collect();
+        let mut remaining: Vec<NodeId> = self.nodes().collect();
+        let mut core = 0;
+        // A node stays in `remaining` for at most its degree in rounds, so the peeling is linear.
+        while !remaining.is_empty() {
+            let mut peel = remaining.clone();
+            peel.retain(|&node| degrees[node as usize] == core);
+            while let Some(node) = peel.pop() {
+                for &neighbour in self.neighbours(node) {
+                    let degree = &mut degrees[neighbour as usize];
+                    if *degree > core {
+                        *degree -= 1;
+                        if *degree == core {
+                            peel.push(neighbour);
+                        }
+                    }
+                }
+            }
+            remaining.retain(|&node| degrees[node as usize] > core);
+            core += 1;
+        }
+        degrees
+    }
+
+    /// The largest core number. A planar graph's is at most 5.
+    pub fn degeneracy(&self) -> u32 {
+        self.core_numbers().into_iter().max().unwrap_or(0)
+    }
+}

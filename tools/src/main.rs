@@ -1,0 +1,5 @@
+//! The `vlab` command.
+
+fn main() -> std::process::ExitCode {
+    vlab::main()
+}

@@ -1,0 +1,1 @@
+//! Connections, time and tasks.

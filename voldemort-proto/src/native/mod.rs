@@ -1,0 +1,1 @@
+//! The native protocols, vp0 to vp3.
