@@ -1,1 +1,46 @@
-//! Connections, time and tasks.
+//! Connections, time and tasks, handed in.
+//!
+//! Code that goes through an [`Env`] runs unchanged on tokio and, with the feature `sim`, on a
+//! virtual clock where one seed gives one result.
+
+mod address;
+mod net;
+#[cfg(feature = "sim")]
+pub mod sim;
+mod task;
+mod time;
+
+use std::hash::{BuildHasher, RandomState};
+
+pub use address::{Address, AddressError};
+pub use net::{Listener, Stream};
+pub use task::Task;
+pub use time::{Elapsed, Sleep};
+
+/// Where code finds its clock, its network and its executor.
+#[derive(Clone, Debug, Default)]
+pub struct Env(Backend);
+
+#[derive(Clone, Debug, Default)]
+enum Backend {
+    #[default]
+    Tokio,
+    #[cfg(feature = "sim")]
+    Sim(std::sync::Arc<sim::Process>),
+}
+
+impl Env {
+    /// The machine's clock and network, on the tokio runtime of the calling task.
+    pub fn real() -> Self {
+        Self(Backend::Tokio)
+    }
+
+    /// An identifier that differs between calls and between processes. It is not a secret.
+    pub fn unique(&self) -> u64 {
+        match &self.0 {
+            Backend::Tokio => RandomState::new().hash_one((std::process::id(), self.unix_time())),
+            #[cfg(feature = "sim")]
+            Backend::Sim(process) => process.unique(),
+        }
+    }
+}
