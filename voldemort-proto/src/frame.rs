@@ -1,0 +1,79 @@
+//! The framing of pb0 and ad1: a big-endian `i32` length, then that many bytes of protobuf.
+
+use std::io;
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use prost::Message;
+use tokio_util::codec::{Decoder, Encoder};
+
+/// The longest frame that a server reads.
+pub const MAX_FRAME: usize = 64 << 20;
+
+const HEADER: usize = 4;
+
+/// Frames up to this size are copied out, so that a kept value does not pin the read buffer.
+const COPIED: usize = 4096;
+
+/// Why bytes are not a frame.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FrameError {
+    /// The length is negative or over [`MAX_FRAME`]. An ad1 stream ends with the length -1.
+    #[error("a frame length of {0} is outside 0..={MAX_FRAME}")]
+    Length(i64),
+    /// The connection closed inside a frame.
+    #[error("the connection closed inside a frame")]
+    Truncated,
+    /// The connection failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Splits bytes into frames and writes messages as frames. It never allocates for a length
+/// that it has only been promised.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FrameCodec;
+
+impl Decoder for FrameCodec {
+    type Item = Bytes;
+    type Error = FrameError;
+
+    fn decode(&mut self, source: &mut BytesMut) -> Result<Option<Bytes>, FrameError> {
+        let Some(header) = source.first_chunk::<HEADER>() else { return Ok(None) };
+        let promised = i32::from_be_bytes(*header);
+        let length = usize::try_from(promised).ok().filter(|&length| length <= MAX_FRAME);
+        let length = length.ok_or(FrameError::Length(promised.into()))?;
+        if source.len() < HEADER + length {
+            return Ok(None);
+        }
+        source.advance(HEADER);
+        if length > COPIED {
+            return Ok(Some(source.split_to(length).freeze()));
+        }
+        let frame = Bytes::copy_from_slice(&source[..length]);
+        source.advance(length);
+        Ok(Some(frame))
+    }
+
+    fn decode_eof(&mut self, source: &mut BytesMut) -> Result<Option<Bytes>, FrameError> {
+        match self.decode(source)? {
+            None if !source.is_empty() => Err(FrameError::Truncated),
+            frame => Ok(frame),
+        }
+    }
+}
+
+impl<M: Message> Encoder<&M> for FrameCodec {
+    type Error = FrameError;
+
+    fn encode(&mut self, message: &M, target: &mut BytesMut) -> Result<(), FrameError> {
+        let length = message.encoded_len();
+        if length > MAX_FRAME {
+            return Err(FrameError::Length(length as i64));
+        }
+        target.reserve(HEADER + length);
+        target.put_u32(length as u32);
+        message.encode_raw(target);
+        Ok(())
+    }
+}

@@ -1,0 +1,19 @@
+//! What a cluster says about itself: `cluster.xml` and `stores.xml`.
+
+mod cluster;
+mod store;
+mod stores;
+mod xml;
+
+pub use cluster::{Cluster, Node, Zone};
+pub use store::{RoutingStrategy, SerializerDefinition, StoreDefinition};
+pub use stores::Stores;
+
+/// Metadata that is malformed or contradicts itself. The text names the element and its line.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct MetadataError(String);
+
+fn invalid<T>(problem: impl Into<String>) -> Result<T, MetadataError> {
+    Err(MetadataError(problem.into()))
+}
