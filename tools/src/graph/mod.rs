@@ -1,1 +1,34 @@
 //! Graph files, generators and partitions.
+
+mod cell;
+mod error;
+mod generate;
+mod labels;
+mod limits;
+mod partition;
+mod read;
+mod spec;
+mod stats;
+
+pub use cell::csv_cell;
+pub use error::GraphError;
+pub use labels::{LabelledGraph, Labels};
+pub use partition::{PartStats, PartitionSpec};
+pub use read::{Format, ReadArgs};
+pub use spec::GraphSpec;
+pub use stats::GraphStats;
+
+use rand::SeedableRng;
+
+/// Named outright, since `StdRng` may change between releases and a seed must keep its graph.
+type Random = rand::rngs::Xoshiro256PlusPlus;
+
+/// The independent uses of one seed.
+enum Stream {
+    Generator = 1,
+    Partition = 2,
+}
+
+fn random(seed: u64, stream: Stream) -> Random {
+    Random::seed_from_u64(seed ^ (stream as u64).rotate_right(8))
+}

@@ -1,0 +1,103 @@
+//! Seeded random graphs of the paper's three kinds.
+
+mod planar;
+mod regular;
+mod social;
+
+use std::fmt::{self, Display};
+
+use passive_client::{Graph, NodeId};
+
+use super::labels::Naming;
+use super::{LabelledGraph, Labels, Stream, limits, random};
+
+type Edge = (NodeId, NodeId);
+
+const DEFAULT_DEGREE: u32 = 6;
+
+/// Parameters for which a graph exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Generator {
+    Regular { nodes: u32, degree: u32 },
+    Social { nodes: u32 },
+    Planar { nodes: u32 },
+}
+
+impl Generator {
+    pub const FORMS: &str = "regular:N[:degree], social:N and planar:N";
+
+    /// `None` if the text does not start with a generator's name.
+    pub fn parse(text: &str) -> Result<Option<Self>, String> {
+        let parts: Vec<&str> = text.split(':').collect();
+        let generator = match parts[..] {
+            ["regular", nodes] => Self::regular(node_count(nodes, 2)?, DEFAULT_DEGREE.into())?,
+            ["regular", nodes, degree] => Self::regular(node_count(nodes, 2)?, number(degree)?)?,
+            ["social", nodes] => Self::Social { nodes: node_count(nodes, social::LINKS + 1)? },
+            ["planar", nodes] => Self::Planar { nodes: node_count(nodes, 2)? },
+            ["regular" | "social" | "planar", _, ..] => {
+                return Err(format!("too many parameters; the generators are {}", Self::FORMS));
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(generator))
+    }
+
+    fn regular(nodes: u32, degree: u64) -> Result<Self, String> {
+        if !(1..nodes.into()).contains(&degree) {
+            let most = nodes - 1;
+            return Err(format!("{nodes} nodes allow a degree from 1 to {most}, not {degree}"));
+        }
+        let ends = u64::from(nodes) * degree;
+        if ends % 2 == 1 {
+            return Err("the node count or the degree must be even: an edge has two ends".into());
+        }
+        limits::EDGES.check(ends / 2)?;
+        Ok(Self::Regular { nodes, degree: degree as u32 })
+    }
+
+    pub fn generate(self, seed: u64) -> LabelledGraph {
+        let random = &mut random(seed, Stream::Generator);
+        let (kind, nodes, edges) = match self {
+            Self::Regular { nodes, degree } => {
+                ("random regular", nodes, regular::edges(nodes, degree, random))
+            }
+            Self::Social { nodes } => {
+                ("power law with clustering", nodes, social::edges(nodes, random))
+            }
+            Self::Planar { nodes } => {
+                ("thinned Delaunay triangulation", nodes, planar::edges(nodes, random))
+            }
+        };
+        LabelledGraph {
+            graph: Graph::from_edges(nodes as usize, &edges),
+            labels: Labels(Naming::CountingFrom(0)),
+            format: None,
+            self_loops: 0,
+            duplicates: 0,
+            description: format!("{kind}, seed {seed}"),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+fn number(text: &str) -> Result<u64, String> {
+    text.parse().map_err(|_| format!("expected a whole number, found {text:?}"))
+}
+
+fn node_count(text: &str, least: u32) -> Result<u32, String> {
+    match limits::NODES.check(number(text)?)? as u32 {
+        nodes if nodes < least => Err(format!("this generator needs at least {least} nodes")),
+        nodes => Ok(nodes),
+    }
+}
+
+impl Display for Generator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Regular { nodes, degree: DEFAULT_DEGREE } => write!(f, "regular:{nodes}"),
+            Self::Regular { nodes, degree } => write!(f, "regular:{nodes}:{degree}"),
+            Self::Social { nodes } => write!(f, "social:{nodes}"),
+            Self::Planar { nodes } => write!(f, "planar:{nodes}"),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! A graph together with what its input called the nodes.
+
+use std::fmt::{self, Display};
+
+use passive_client::{Graph, NodeId};
+
+use super::Format;
+
+/// A graph as it was read or generated.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LabelledGraph {
+    /// The nodes, numbered from 0, and their edges.
+    pub graph: Graph,
+    /// The nodes' names in the input.
+    pub labels: Labels,
+    /// The format that was read; none for a generated graph.
+    pub format: Option<Format>,
+    /// Edges from a node to itself that were dropped.
+    pub self_loops: u64,
+    /// Repeats of an edge, in either direction, that were dropped.
+    pub duplicates: u64,
+    /// How the input was read, on one line.
+    pub description: String,
+    /// Doubts that the user should see, each with its remedy.
+    pub warnings: Vec<String>,
+}
+
+/// The name of each node.
+#[derive(Clone, Debug)]
+pub struct Labels(pub(super) Naming);
+
+#[derive(Clone, Debug)]
+pub(super) enum Naming {
+    CountingFrom(u32),
+    Numbers(Vec<u32>),
+    Text(Names),
+}
+
+impl Labels {
+    /// The node as the input names it.
+    pub fn get(&self, node: NodeId) -> impl Display + '_ {
+        fmt::from_fn(move |f| match &self.0 {
+            Naming::CountingFrom(first) => (first + node).fmt(f),
+            Naming::Numbers(numbers) => numbers[node as usize].fmt(f),
+            Naming::Text(names) => names.get(node).fmt(f),
+        })
+    }
+}
+
+/// Strings packed end to end.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Names {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Names {
+    pub fn push(&mut self, name: &str) -> NodeId {
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+        self.len() as NodeId - 1
+    }
+
+    pub fn get(&self, node: NodeId) -> &str {
+        let start = node.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.text[start..self.ends[node as usize]]
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.len() as NodeId).map(|node| self.get(node))
+    }
+}

@@ -1,0 +1,29 @@
+//! The limits that docs/graphs.md states.
+
+/// An upper bound on a count.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub most: u64,
+    unit: &'static str,
+}
+
+pub const NODES: Limit = Limit { most: 50_000_000, unit: "nodes" };
+/// Counts edges as listed, before duplicates are dropped.
+pub const EDGES: Limit = Limit { most: 250_000_000, unit: "edges" };
+pub const LINE_BYTES: usize = 32 << 20;
+pub const NAME_BYTES: usize = 1024;
+pub const TEXT_BYTES: u64 = 16 << 30;
+/// Real graph files shrink by less than 20 times.
+pub const GZIP_EXPANSION: u64 = 100;
+/// Text up to this size may expand by any factor.
+pub const GZIP_FREE_BYTES: u64 = 64 << 20;
+
+impl Limit {
+    pub fn check(self, count: u64) -> Result<usize, String> {
+        if count <= self.most {
+            return Ok(count as usize);
+        }
+        let Self { most, unit } = self;
+        Err(format!("{count} {unit} are past the limit of {most} {unit}"))
+    }
+}

@@ -1,0 +1,56 @@
+//! Holding a file to the counts in its header.
+
+use super::lines::{Line, Sample};
+use crate::graph::error::{Parsed, Problem};
+use crate::graph::limits::{EDGES, NODES};
+
+/// The counts in a header, both within their limits.
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub line: u64,
+    pub nodes: usize,
+    pub edges: usize,
+}
+
+impl Counts {
+    pub fn parse(line: Line, nodes: Option<&str>, edges: Option<&str>) -> Parsed<Self> {
+        Ok(Self {
+            line: line.number,
+            nodes: line.count(nodes, "the node count", NODES)?,
+            edges: line.count(edges, "the edge count", EDGES)?,
+        })
+    }
+
+    /// SNAP's comment `# Nodes: 4 Edges: 5`.
+    pub fn in_comment(sample: &Sample) -> Parsed<Option<Self>> {
+        for line in sample.lines().take_while(|line| !line.is_content()) {
+            let words: Vec<&str> = line.text.split_whitespace().collect();
+            if let ["#", "Nodes:", nodes, "Edges:", edges] = words[..]
+                && [nodes, edges].iter().all(|word| word.bytes().all(|byte| byte.is_ascii_digit()))
+            {
+                return Self::parse(line, Some(nodes), Some(edges)).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Refuses a file that ends at `last_line` with too few edges.
+    pub fn require_all(self, listed: usize, last_line: u64) -> Parsed<()> {
+        let Self { line, edges, .. } = self;
+        if listed >= edges {
+            return Ok(());
+        }
+        let message =
+            format!("the file ends after {listed} of the {edges} edges that line {line} declares");
+        Err(Problem::at(last_line, message))
+    }
+
+    /// Refuses the edge on `line` if the `listed` ones before it are all that were declared.
+    pub fn require_room(self, listed: usize, line: Line) -> Parsed<()> {
+        let Self { line: header, edges, .. } = self;
+        if listed < edges {
+            return Ok(());
+        }
+        Err(line.problem(format!("more edges than the {edges} that line {header} declares")))
+    }
+}

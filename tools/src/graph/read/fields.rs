@@ -1,0 +1,193 @@
+//! Splits the rows of edge lists and adjacency lists into fields.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::lines::{Line, Sample};
+use super::numeral::is_number;
+
+/// What separates fields. Where two could, the earlier is the likelier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Delimiter {
+    #[value(alias = "\t", alias = "\\t")]
+    Tab,
+    #[value(alias = ";")]
+    Semicolon,
+    #[value(alias = ",")]
+    Comma,
+    #[value(alias = "|")]
+    Pipe,
+    /// Any run of spaces and tabs.
+    #[value(alias = " ")]
+    Space,
+}
+
+impl Delimiter {
+    const ALL: [Self; 5] = [Self::Tab, Self::Semicolon, Self::Comma, Self::Pipe, Self::Space];
+
+    /// The one that most of the sample's rows use.
+    pub fn of(sample: &Sample) -> Self {
+        let mut votes = [0; Self::ALL.len()];
+        let mut fields = Fields::default();
+        for line in sample.lines().filter(|line| line.is_content()).take(SAMPLE_ROWS) {
+            fields.split(line.text, Self::Space);
+            // What follows may hold anything: `1 2 0,5`, `a b {'x': 1, 'y': 2}`, `(0, 1) (0, 2)`.
+            let is_id = |field: &str| is_number(field) && !field.contains(',');
+            let is_tuple = |field: &str| field.starts_with('(') && field.ends_with(')');
+            let spaced = line.text.contains(" {")
+                || (line.text.trim().contains(' ')
+                    && (0..2).all(|end| is_id(fields.get(end)) || is_tuple(fields.get(end))));
+            let mut candidates = Self::ALL.into_iter().filter(|&one| !spaced || one == Self::Space);
+            let separates = |&delimiter: &Self| {
+                fields.split_by(line.text, delimiter) && fields.filled().count() >= 2
+            };
+            if let Some(delimiter) = candidates.find(separates) {
+                votes[delimiter as usize] += 1;
+            }
+        }
+        let best = Self::ALL.into_iter().min_by_key(|&one| Reverse(votes[one as usize]));
+        best.filter(|&best| votes[best as usize] > 0).unwrap_or(Self::Space)
+    }
+
+    pub fn plural(self) -> &'static str {
+        ["tabs", "semicolons", "commas", "pipes", "spaces"][self as usize]
+    }
+
+    fn matches(self, byte: u8) -> bool {
+        byte == b"\t;,| "[self as usize] || (self == Self::Space && byte == b'\t')
+    }
+}
+
+const SAMPLE_ROWS: usize = 2000;
+
+/// A row of the sample.
+pub struct Row<'a> {
+    pub line: Line<'a>,
+    pub fields: Fields,
+}
+
+/// The first rows that hold anything.
+pub fn rows(sample: &Sample, delimiter: Delimiter) -> Vec<Row<'_>> {
+    let mut lines = sample.lines();
+    let mut rows = Vec::new();
+    while let Some(line) = lines.find(|line| line.is_content()).filter(|_| rows.len() < SAMPLE_ROWS)
+    {
+        let mut fields = Fields::default();
+        let mut closed = fields.split(line.text, delimiter);
+        while !closed && let Some(more) = lines.next() {
+            closed = fields.resume(more.text, delimiter);
+        }
+        if fields.len() > 0 {
+            rows.push(Row { line, fields });
+        }
+    }
+    rows
+}
+
+/// The fields of one row, trimmed and unquoted, up to the last that is not empty.
+#[derive(Default, PartialEq)]
+pub struct Fields {
+    text: String,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Fields {
+    pub fn len(&self) -> usize {
+        self.ranges.len()
+    }
+
+    /// The field in this column; empty if there is none.
+    pub fn get(&self, column: usize) -> &str {
+        self.ranges.get(column).map_or("", |range| &self.text[range.clone()])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.len()).map(|column| self.get(column))
+    }
+
+    pub fn filled(&self) -> impl Iterator<Item = &str> {
+        self.iter().filter(|field| !field.is_empty())
+    }
+
+    /// Starts a row. Returns false if a quote is still open at the end of the line.
+    pub fn split(&mut self, line: &str, delimiter: Delimiter) -> bool {
+        // Files typed by hand mix tabs with spaces.
+        let typed = delimiter == Delimiter::Tab
+            && !line.contains('\t')
+            && line.split_whitespace().all(is_number);
+        self.split_by(line, if typed { Delimiter::Space } else { delimiter })
+    }
+
+    /// Continues a row whose quote was open.
+    pub fn resume(&mut self, line: &str, delimiter: Delimiter) -> bool {
+        self.text.push('\n');
+        self.close_quote(line, delimiter).is_some_and(|rest| self.push_all(rest, delimiter))
+    }
+
+    pub fn byte_count(&self) -> usize {
+        self.text.len()
+    }
+
+    fn split_by(&mut self, line: &str, delimiter: Delimiter) -> bool {
+        self.text.clear();
+        self.ranges.clear();
+        self.push_all(line, delimiter)
+    }
+
+    fn push_all(&mut self, mut rest: &str, delimiter: Delimiter) -> bool {
+        let spaced = delimiter == Delimiter::Space;
+        loop {
+            rest = rest.trim_start_matches(|c: char| c.is_whitespace() && (spaced || c != '\t'));
+            let after_ends = self.len() >= 2;
+            match rest.as_bytes() {
+                [] => break,
+                // A comment, or networkx's dictionary of attributes.
+                [b'#' | b'%' | b'{', ..] | [b'/', b'/', ..] if spaced && after_ends => break,
+                [b'#'] | [b'#', b' ', ..] if spaced => break,
+                [b'"', ..] => match self.close_quote(&rest[1..], delimiter) {
+                    Some(after) => rest = after,
+                    None => return false,
+                },
+                bytes => {
+                    // networkx names the nodes of a grid `(0, 1)`.
+                    let tuple = spaced && bytes[0] == b'(';
+                    let inside =
+                        if tuple { bytes.iter().take(64).position(|&b| b == b')') } else { None };
+                    rest = self.push_until_delimiter(rest, inside.unwrap_or(0), delimiter);
+                }
+            }
+        }
+        while self.ranges.pop_if(|range| range.start == range.end).is_some() {}
+        true
+    }
+
+    /// Takes quoted text. Returns what follows the field, unless the quote stays open.
+    fn close_quote<'a>(&mut self, mut rest: &'a str, delimiter: Delimiter) -> Option<&'a str> {
+        while let Some((inside, after)) = rest.split_once('"') {
+            self.text.push_str(inside);
+            let Some(after) = after.strip_prefix('"') else {
+                return Some(self.push_until_delimiter(after, 0, delimiter));
+            };
+            self.text.push('"');
+            rest = after;
+        }
+        self.text.push_str(rest);
+        None
+    }
+
+    /// Ends the field at the first delimiter from byte `from` on, and returns what follows it.
+    fn push_until_delimiter<'a>(
+        &mut self,
+        rest: &'a str,
+        from: usize,
+        delimiter: Delimiter,
+    ) -> &'a str {
+        let length = rest.as_bytes()[from..].iter().position(|&byte| delimiter.matches(byte));
+        let end = length.map_or(rest.len(), |length| from + length);
+        let start = self.ranges.last().map_or(0, |range| range.end);
+        self.text.push_str(&rest[..end]);
+        self.text.truncate(start + self.text[start..].trim_end().len());
+        self.ranges.push(self.text.len() - self.text[start..].trim_start().len()..self.text.len());
+        rest.get(end + 1..).unwrap_or_default()
+    }
+}

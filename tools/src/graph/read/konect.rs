@@ -1,0 +1,67 @@
+//! KONECT: `% sym|asym|bip WEIGHTS`, perhaps `% EDGES NODES NODES`, then an edge list.
+
+use super::Listing;
+use super::args::Ids;
+use super::collector::Collector;
+use super::counts::Counts;
+use super::lines::{Line, Lines, Sample};
+use crate::graph::error::{Parsed, Problem};
+use crate::graph::limits::NODES;
+
+fn comment_words(line: Line<'_>) -> Vec<&str> {
+    line.text.trim_start().strip_prefix('%').unwrap_or_default().split_whitespace().collect()
+}
+
+pub fn resembles(sample: &Sample) -> bool {
+    let mut comments = sample.lines().take_while(|line| !line.is_content());
+    comments.any(|line| matches!(comment_words(line)[..], ["sym" | "asym" | "bip", _]))
+}
+
+pub fn read(lines: &mut Lines) -> Parsed<Listing> {
+    let mut collector = Collector::new(Some(Ids::Text));
+    // The two sides of a bipartite graph both count from 1, so their names need a prefix.
+    let mut prefixes: Option<[&str; 2]> = None;
+    let mut declared = None;
+    while let Some(line) = lines.next()? {
+        if line.is_content() {
+            let mut words = line.text.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+            let ends = [words.next(), words.next()];
+            for end in ends {
+                line.whole_number(end, "a node number")?;
+            }
+            let [a, b] = ends.map(Option::unwrap_or_default);
+            match prefixes {
+                Some([left, right]) => {
+                    collector.edge(&format!("{left}{a}"), &format!("{right}{b}"))
+                }
+                None => collector.edge(a, b),
+            }
+            .map_err(|message| line.problem(message))?;
+        } else if collector.edge_count() == 0 {
+            match comment_words(line)[..] {
+                ["bip", ..] => prefixes = Some(["L", "R"]),
+                [edges, left, right] if edges.parse::<u64>().is_ok() => {
+                    let right = line.count(Some(right), "the node count", NODES)?;
+                    declared = Some((Counts::parse(line, Some(left), Some(edges))?, right));
+                }
+                _ => {}
+            }
+        }
+    }
+    if let Some((counts, right_nodes)) = declared {
+        counts.require_all(collector.edge_count(), lines.number())?;
+        match prefixes {
+            None => collector.declare(counts),
+            Some(prefixes) => {
+                for (prefix, nodes) in prefixes.into_iter().zip([counts.nodes, right_nodes]) {
+                    (1..=nodes)
+                        .try_for_each(|node| collector.node(&format!("{prefix}{node}")))
+                        .map_err(|message| Problem::at(counts.line, message))?;
+                }
+            }
+        }
+    }
+    let mut listing = collector.finish()?;
+    listing.remarks.extend(prefixes.map(|[a, b]| format!("bipartite with sides {a} and {b}")));
+    Ok(listing)
+}

@@ -1,0 +1,71 @@
+//! Where a graph comes from.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::generate::Generator;
+use super::{GraphError, LabelledGraph, ReadArgs, read};
+
+/// A file, `-` for standard input, `regular:N[:degree]`, `social:N` or `planar:N`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GraphSpec(Source);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Source {
+    File(PathBuf),
+    StandardInput,
+    Generated(Generator),
+}
+
+impl GraphSpec {
+    /// Reads or generates the graph. Standard input can be loaded only once.
+    pub fn load(&self, args: &ReadArgs, seed: u64) -> Result<LabelledGraph, GraphError> {
+        match &self.0 {
+            Source::Generated(generator) => Ok(generator.generate(seed)),
+            Source::StandardInput => read::graph(io::stdin().lock(), "", args)
+                .map_err(|problem| problem.in_file("standard input")),
+            Source::File(path) => {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                let file = read::open(path).map_err(|mut problem| {
+                    if name.contains(':') {
+                        problem.message += &format!("; the generators are {}", Generator::FORMS);
+                    }
+                    problem
+                });
+                file.and_then(|file| read::graph(file, &name, args))
+                    .map_err(|problem| problem.in_file(path.display()))
+            }
+        }
+    }
+
+    /// Whether another seed gives another graph.
+    pub fn depends_on_seed(&self) -> bool {
+        matches!(self.0, Source::Generated(_))
+    }
+}
+
+impl FromStr for GraphSpec {
+    type Err = GraphError;
+
+    fn from_str(text: &str) -> Result<Self, GraphError> {
+        let generator = Generator::parse(text)
+            .map_err(|message| GraphError::Generator { spec: text.to_owned(), message })?;
+        Ok(Self(match generator {
+            Some(generator) => Source::Generated(generator),
+            None if text == "-" => Source::StandardInput,
+            None => Source::File(text.into()),
+        }))
+    }
+}
+
+impl Display for GraphSpec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Source::File(path) => path.display().fmt(f),
+            Source::StandardInput => f.write_str("-"),
+            Source::Generated(generator) => generator.fmt(f),
+        }
+    }
+}
