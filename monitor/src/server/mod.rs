@@ -1,0 +1,186 @@
+//! The monitor: accepts reporters and feeds their frames to detection.
+
+mod grants;
+mod hub;
+mod stats;
+
+use std::fmt;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::BytesMut;
+use futures_util::StreamExt;
+use futures_util::stream::{FuturesUnordered, unfold};
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncWriteExt;
+use tokio_util::sync::CancellationToken;
+use voldemort_proto::env::{Env, Listener, Stream};
+
+use crate::detect::{Conjunction, MutualExclusion, Property};
+use crate::lock;
+use crate::wire::{
+    BadFrame, Ended, Frame, MAX_FRAME, MAX_SHORT_FRAME, Outbox, Reply, Request, pump, split_frame,
+};
+use hub::{Caller, Hub};
+pub use stats::Stats;
+
+/// Bytes of replies that a client may leave unread, beyond what the sockets hold.
+const REPLY_QUEUE: usize = 256 << 10;
+const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
+const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How a monitor decides that two sections conflict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Test {
+    /// Neither had seen the other finish. See [`MutualExclusion`].
+    #[default]
+    Counter,
+    /// Their times overlap, give or take the skew. See [`Conjunction`].
+    Clock {
+        /// The most by which two clients' wall clocks differ.
+        skew: Duration,
+    },
+}
+
+/// How a [`Monitor`] is set up.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Reporters with another token are turned away. It guards against mix-ups and is no secret.
+    pub run: String,
+    /// This monitor's number, from 0.
+    pub shard: u32,
+    /// How many monitors the run has. Reporters must agree on this and on `shard`.
+    pub shards: u32,
+    /// Raise this at each start of a shard's monitor. A reporter never goes back to a lower one,
+    /// so a replaced process that is still alive cannot grant from outdated announcements.
+    pub generation: u64,
+    /// The test for mutual exclusion.
+    pub test: Test,
+}
+
+impl Settings {
+    /// The only monitor of `run`, with the counter test.
+    pub fn new(run: impl Into<String>) -> Self {
+        Self { run: run.into(), shard: 0, shards: 1, generation: 0, test: Test::default() }
+    }
+}
+
+/// One monitor. Clones share it: serve with one, and read live [`Stats`] from another.
+#[derive(Clone)]
+pub struct Monitor {
+    hub: Arc<Mutex<Hub>>,
+}
+
+impl fmt::Debug for Monitor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Monitor").finish_non_exhaustive()
+    }
+}
+
+impl Monitor {
+    /// A monitor of mutual exclusion.
+    pub fn new(settings: Settings) -> Self {
+        match settings.test {
+            Test::Counter => Self::with_property(settings, MutualExclusion::default()),
+            Test::Clock { skew } => Self::with_property(settings, Conjunction::new(2, skew)),
+        }
+    }
+
+    /// A monitor of `property`, in place of `settings.test`.
+    pub fn with_property(settings: Settings, property: impl Property) -> Self {
+        Self { hub: Arc::new(Mutex::new(Hub::new(settings, Box::new(property)))) }
+    }
+
+    /// The counters as they are now. Takes time in proportion to the number of edges.
+    pub fn stats(&self) -> Stats {
+        lock(&self.hub).stats()
+    }
+
+    /// Serves reporters until `stop` is cancelled or the future is dropped, which closes every
+    /// connection. It all runs in the calling task.
+    pub async fn serve(self, env: Env, listener: Listener, stop: CancellationToken) {
+        let mut arrivals = pin!(unfold(listener, |mut listener| async {
+            Some((accept(&env, &mut listener).await, listener))
+        }));
+        let mut stopped = pin!(stop.cancelled());
+        let mut connections = FuturesUnordered::new();
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut stopped => break,
+                Some(stream) = arrivals.next() => connections.push(self.converse(&env, stream)),
+                Some(()) = connections.next() => {}
+            }
+        }
+        lock(&self.hub).hang_up_all();
+    }
+
+    async fn converse(&self, env: &Env, mut stream: Stream) {
+        let outbox = Outbox::new(REPLY_QUEUE);
+        let (mut caller, greeted) = (None, AtomicBool::new(false));
+        let why = {
+            let mut talk = pin!(pump(&mut stream, &outbox, |input| {
+                let result = self.receive(&mut caller, &outbox, input);
+                greeted.store(caller.is_some(), Ordering::Relaxed);
+                result
+            }));
+            match env.timeout(HELLO_TIMEOUT, &mut talk).await {
+                Ok(why) => why,
+                Err(_) if greeted.load(Ordering::Relaxed) => talk.await,
+                Err(_) => Ended::Silent,
+            }
+        };
+        lock(&self.hub).hang_up(caller, &why);
+        match why {
+            Ended::Closed | Ended::Io(_) | Ended::Replaced => {
+                tracing::debug!(?caller, "connection ended: {why}");
+            }
+            _ => tracing::warn!(?caller, "closing a connection: {why}"),
+        }
+        let reason = match why {
+            Ended::Rejected(reason) => reason,
+            // After a hello, half a reply may be on the wire, and nothing can follow that.
+            Ended::BadFrame(cause) if caller.is_none() => cause.to_string(),
+            _ => return,
+        };
+        let mut farewell = BytesMut::new();
+        Reply::Rejected { reason }.encode(&mut farewell);
+        // A courtesy: the peer may be gone already.
+        let _ = env.timeout(FAREWELL_TIMEOUT, stream.write_all(&farewell)).await;
+    }
+
+    fn receive(
+        &self,
+        caller: &mut Option<Caller>,
+        outbox: &Outbox,
+        input: &mut &[u8],
+    ) -> Result<(), Ended> {
+        let mut hub = lock(&self.hub);
+        loop {
+            let limit = if caller.is_some() { MAX_FRAME } else { MAX_SHORT_FRAME };
+            let Some(body) = split_frame(input, limit)? else { return Ok(()) };
+            match (*caller, Request::decode(body)?) {
+                (Some(caller), request) => hub.handle(caller, outbox, request)?,
+                (None, Request::Hello { hello, .. }) => *caller = Some(hub.admit(hello, outbox)?),
+                (None, _) => return Err(BadFrame::Greeting.into()),
+            }
+        }
+    }
+}
+
+/// Accepting fails when descriptors run out, which passes as connections close.
+async fn accept(env: &Env, listener: &mut Listener) -> Stream {
+    loop {
+        match listener.accept().await {
+            Ok(stream) => return stream,
+            Err(error) => tracing::warn!("cannot accept on {}: {error}", listener.address()),
+        }
+        env.sleep(ACCEPT_PAUSE).await;
+    }
+}
