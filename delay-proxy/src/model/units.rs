@@ -1,0 +1,104 @@
+//! Durations and bandwidths as text.
+
+use std::fmt;
+use std::num::NonZeroU64;
+use std::str::FromStr;
+use std::time::Duration;
+
+use super::ParseError;
+
+/// Keeps every sum of times far from overflow.
+const LONGEST_TIME: Duration = Duration::from_secs(3650 * 86_400);
+
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, ParseError> {
+    let text = text.trim();
+    if text.starts_with('-') {
+        return Err(ParseError(format!("`{text}` is negative")));
+    }
+    match humantime::parse_duration(text) {
+        Ok(duration) if duration <= LONGEST_TIME => Ok(duration),
+        Ok(_) => Err(ParseError(format!("`{text}` is longer than ten years"))),
+        Err(_) => Err(ParseError(format!(
+            "`{text}` is not a duration; write a number and a unit, like 250us, 2.5ms or 10s"
+        ))),
+    }
+}
+
+/// Shows a duration in one unit, without rounding.
+pub(crate) struct Exact(pub Duration);
+
+impl fmt::Display for Exact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let nanos = self.0.as_nanos();
+        let (digits, unit) = if self.0.as_secs() > 0 { (9, "s") } else { (6, "ms") };
+        let scale = 10u128.pow(digits as u32);
+        let number = format!("{}.{:0digits$}", nanos / scale, nanos % scale);
+        write!(f, "{}{unit}", number.trim_end_matches('0').trim_end_matches('.'))
+    }
+}
+
+/// A cap on each direction of a link, shared by its connections: `10Mbit`, `500kB` (a second), or
+/// `none`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bandwidth(Option<NonZeroU64>);
+
+impl Bandwidth {
+    /// The cap, if there is one.
+    pub fn bytes_per_second(self) -> Option<u64> {
+        self.0.map(NonZeroU64::get)
+    }
+}
+
+const BYTES_PER_UNIT: [(&str, f64); 11] = [
+    ("bit", 0.125),
+    ("kbit", 125.0),
+    ("Mbit", 125e3),
+    ("Gbit", 125e6),
+    ("B", 1.0),
+    ("kB", 1e3),
+    ("MB", 1e6),
+    ("GB", 1e9),
+    ("KiB", 1024.0),
+    ("MiB", 1_048_576.0),
+    ("GiB", 1_073_741_824.0),
+];
+
+impl FromStr for Bandwidth {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        if text == "none" {
+            return Ok(Self(None));
+        }
+        let rate = text.strip_suffix("/s").unwrap_or(text);
+        let (number, unit) = rate.split_at(rate.find(char::is_alphabetic).unwrap_or(rate.len()));
+        // `Mb` could mean bits or bytes.
+        let unit = BYTES_PER_UNIT
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(unit) && !unit.ends_with('b'));
+        let (Ok(number), Some((_, scale))) = (number.trim().parse::<f64>(), unit) else {
+            return Err(ParseError(format!(
+                "`{text}` is not a bandwidth; write it like 10Mbit, 500kB or 2MiB (a second), or none"
+            )));
+        };
+        match (number * scale).round() {
+            bytes @ 1.0..=1e12 => Ok(Self(NonZeroU64::new(bytes as u64))),
+            _ => {
+                Err(ParseError(format!("bandwidth `{text}` is not between 1B and 1000GB a second")))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Bandwidth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.bytes_per_second() {
+            None => f.write_str("none"),
+            Some(bytes) if bytes % 1_000_000 == 0 => write!(f, "{}MB/s", bytes / 1_000_000),
+            Some(bytes) if bytes % 1000 == 0 => write!(f, "{}kB/s", bytes / 1000),
+            Some(bytes) => write!(f, "{bytes}B/s"),
+        }
+    }
+}
+
+serde_as_text!(Bandwidth);
