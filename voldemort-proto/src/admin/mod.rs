@@ -1,1 +1,4 @@
-//! The admin protocol, ad1.
+//! Voldemort's admin protocol, ad1.
+
+#[cfg(feature = "standin")]
+pub(crate) mod messages;

@@ -1,0 +1,59 @@
+//! The server's side of ad1.
+
+use std::collections::BTreeSet;
+
+use bytes::{BufMut, Bytes, BytesMut};
+use prost::Message;
+use tokio_util::codec::Encoder;
+
+use super::Hangup;
+use super::state::State;
+use super::table::{Table, owned};
+use crate::StoreDefinition;
+use crate::admin::messages::{
+    ChangeResponse, END_OF_STREAM, FetchItem, FetchRequest, FetchedEntry, MetadataResponse,
+    Request, Text, kind,
+};
+use crate::frame::FrameCodec;
+
+pub fn serve(state: &mut State, frame: Bytes, out: &mut BytesMut) -> Result<(), Hangup> {
+    let request = Request::decode(frame)?;
+    let text = |body: Option<Text>| body.unwrap_or_default().text;
+    let changed = match request.kind {
+        kind::GET_METADATA => {
+            let found = state.metadata(&text(request.get_metadata));
+            let version = found.as_ref().ok().map(Into::into);
+            return Ok(FrameCodec.encode(&MetadataResponse { version, error: found.err() }, out)?);
+        }
+        kind::FETCH => return fetch(state, &request.fetch.unwrap_or_default(), out),
+        kind::TRUNCATE => {
+            state.store(&text(request.truncate)).map(|store| store.table = Table::default())
+        }
+        kind::ADD_STORE => state.add_store(StoreDefinition::from_xml(&text(request.add_store))?),
+        kind::DELETE_STORE => state.delete_store(&text(request.delete_store)),
+        // Where an error goes depends on the kind, and a misplaced one could read as success.
+        _ => return Err(Hangup),
+    };
+    Ok(FrameCodec.encode(&ChangeResponse { error: changed.err() }, out)?)
+}
+
+fn fetch(state: &mut State, request: &FetchRequest, out: &mut BytesMut) -> Result<(), Hangup> {
+    let store = state.store(&request.store).map_err(|_| Hangup)?;
+    let partitions = BTreeSet::from_iter(&request.partitions);
+    for record in store.table.sorted() {
+        if !partitions.contains(&i32::from(store.master_partition(record.key()))) {
+            continue;
+        }
+        let key = Bytes::copy_from_slice(record.key());
+        if request.fetch_values != Some(true) {
+            FrameCodec.encode(&FetchItem { key: Some(key), ..FetchItem::default() }, out)?;
+            continue;
+        }
+        for version in record.versions() {
+            let entry = FetchedEntry { key: key.clone(), versioned: (&owned(version)).into() };
+            FrameCodec.encode(&FetchItem { entry: Some(entry), ..FetchItem::default() }, out)?;
+        }
+    }
+    out.put_i32(END_OF_STREAM);
+    Ok(())
+}

@@ -1,0 +1,105 @@
+//! A node's two ports.
+
+use std::io;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::sync::oneshot;
+
+use super::StandInNode;
+use super::connection::{self, Port};
+use crate::MetadataError;
+use crate::env::{Address, Env, Listener, Task};
+
+/// An accept fails when descriptors run out, and would fail again at once.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// Why a stand-in did not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// A port could not be bound.
+    #[error("cannot listen on {address}: {source}")]
+    Listen {
+        /// The address that was asked for.
+        address: Address,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// The nodes' ports would run past 65535.
+    #[error("{nodes} nodes need two ports each, which do not fit between {port} and 65535")]
+    Ports {
+        /// The first port.
+        port: u16,
+        /// How many nodes were asked for.
+        nodes: usize,
+    },
+    /// The cluster has no node with this id.
+    #[error("the cluster has no node {0}")]
+    UnknownNode(u16),
+    /// The nodes make no valid cluster.
+    #[error(transparent)]
+    Cluster(#[from] MetadataError),
+}
+
+/// A node while it listens. Dropping this closes its ports and connections, and forgets the
+/// requests that it was holding.
+#[derive(Debug)]
+#[must_use = "dropping a server stops it"]
+pub struct Server {
+    task: Task<()>,
+    stop: oneshot::Sender<()>,
+}
+
+/// Binds a socket port and an admin port.
+pub async fn bind(env: &Env, [socket, admin]: [Address; 2]) -> Result<[Listener; 2], StartError> {
+    let listen = async |address| {
+        env.listen(&address).await.map_err(|source| StartError::Listen { address, source })
+    };
+    Ok([listen(socket).await?, listen(admin).await?])
+}
+
+impl Server {
+    pub(super) fn start(env: &Env, node: &StandInNode, ports: [Listener; 2]) -> Self {
+        let (stop, stopped) = oneshot::channel();
+        Self { task: env.start(accept(env.clone(), node.clone(), ports, stopped)), stop }
+    }
+
+    /// Stops as dropping does, and waits until the ports are free.
+    pub async fn stop(self) {
+        if self.stop.send(()).is_ok() {
+            self.task.await;
+        }
+    }
+}
+
+async fn accept(
+    env: Env,
+    node: StandInNode,
+    [socket, admin]: [Listener; 2],
+    mut stopped: oneshot::Receiver<()>,
+) {
+    let mut connections = FuturesUnordered::new();
+    loop {
+        let (accepted, port) = tokio::select! {
+            biased;
+            _ = &mut stopped => return,
+            Some(()) = connections.next() => continue,
+            accepted = admin.accept() => (accepted, Port::Admin),
+            accepted = socket.accept() => (accepted, Port::Socket),
+        };
+        match accepted {
+            Ok(stream) => connections.push(env.start(connection::serve(
+                env.clone(),
+                node.clone(),
+                stream,
+                port,
+            ))),
+            Err(error) => {
+                tracing::warn!("{} cannot accept a connection: {error}", socket.address());
+                env.sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}

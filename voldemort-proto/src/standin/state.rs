@@ -1,0 +1,187 @@
+//! What one node holds, and how it answers a data request in any protocol.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::table::Table;
+use crate::native::{Operation, Request};
+use crate::{Cluster, ErrorCode, Ring, StoreDefinition, Stores, VectorClock, Versioned, pb};
+
+const METADATA: &str = "metadata";
+
+/// Stores that every node has and `stores.xml` does not list: the Java client's bookkeeping, and
+/// hints, which are kept but never delivered.
+const SYSTEM_STORES: [&str; 3] =
+    ["slop", "voldsys$_client_registry", "voldsys$_metadata_version_persistence"];
+
+/// The route types beside [`pb::route_type::NORMAL`].
+const ROUTED: i32 = 1;
+pub const UNCHECKED: i32 = 2;
+
+/// The answer to a data request. The parts that its operation does not use stay empty.
+#[derive(Default)]
+pub struct Answer<'a> {
+    pub versions: Vec<Versioned>,
+    pub by_key: Vec<(&'a [u8], Vec<Versioned>)>,
+    pub deleted: bool,
+}
+
+pub type Reply<'a> = Result<Answer<'a>, pb::Error>;
+
+pub fn refusal(code: ErrorCode, message: String) -> pb::Error {
+    pb::Error { code: code.0, message }
+}
+
+#[derive(Default)]
+pub struct Store {
+    /// A system store has neither, and takes any key.
+    routing: Option<(StoreDefinition, Ring)>,
+    pub table: Table,
+}
+
+pub struct State {
+    id: u16,
+    cluster: Arc<Cluster>,
+    stores: BTreeMap<String, Store>,
+}
+
+impl State {
+    pub fn new(id: u16, cluster: Arc<Cluster>, stores: &Stores) -> Self {
+        let system = SYSTEM_STORES.map(|name| (name.to_owned(), Store::default()));
+        let mut state = Self { id, cluster, stores: system.into() };
+        stores.iter().for_each(|definition| state.insert(definition.clone()));
+        state
+    }
+
+    fn insert(&mut self, definition: StoreDefinition) {
+        let (name, ring) = (definition.name.clone(), Ring::new(self.cluster.clone(), &definition));
+        self.stores.insert(name, Store { routing: Some((definition, ring)), ..Store::default() });
+    }
+
+    pub fn store(&mut self, name: &str) -> Result<&mut Store, pb::Error> {
+        self.stores.get_mut(name).ok_or_else(|| unknown_store(name))
+    }
+
+    pub fn clear(&mut self) {
+        self.stores.values_mut().for_each(|store| store.table = Table::default());
+    }
+
+    pub fn add_store(&mut self, definition: StoreDefinition) -> Result<(), pb::Error> {
+        let (name, replicas) = (&definition.name, definition.replication_factor);
+        let nodes = self.cluster.nodes().len();
+        let problem = if name == METADATA || self.stores.contains_key(name) {
+            format!("there is a store '{name}' already")
+        } else if replicas > nodes {
+            format!("{replicas} replicas do not fit on {nodes} nodes")
+        } else {
+            self.insert(definition);
+            return Ok(());
+        };
+        Err(refusal(ErrorCode::OPERATION_FAILED, problem))
+    }
+
+    pub fn delete_store(&mut self, name: &str) -> Result<(), pb::Error> {
+        if self.definition(name).is_none() {
+            return Err(refusal(ErrorCode::OPERATION_FAILED, unknown_store(name).message));
+        }
+        self.stores.remove(name);
+        Ok(())
+    }
+
+    fn definition(&self, name: &str) -> Option<&StoreDefinition> {
+        self.stores.get(name)?.definition()
+    }
+
+    pub fn metadata(&self, key: &str) -> Result<Versioned, pb::Error> {
+        let text = match key {
+            "cluster.xml" => self.cluster.to_xml(),
+            "stores.xml" => {
+                let definitions = self.stores.values().filter_map(Store::definition);
+                Stores::from_iter(definitions.cloned()).to_xml()
+            }
+            "node.id" => self.id.to_string(),
+            "server.state" => "NORMAL_SERVER".to_owned(),
+            // The real server has no such key, which is how a client tells the two apart.
+            "vlab.standin" => env!("CARGO_PKG_VERSION").to_owned(),
+            "" => return Err(refusal(ErrorCode::GENERAL, "the metadata key is empty".to_owned())),
+            name => {
+                let missing = || refusal(ErrorCode::NOT_FOUND, unknown_store(name).message);
+                Stores::from_iter([self.definition(name).ok_or_else(missing)?.clone()]).to_xml()
+            }
+        };
+        Ok(Versioned::new(text, VectorClock::new()))
+    }
+
+    pub fn serve<'a>(&mut self, store: &str, request: &Request<'a>) -> Reply<'a> {
+        if request.route_type() == ROUTED {
+            let message = format!("no routed store '{store}': server-side routing is off");
+            return Err(refusal(ErrorCode::GENERAL, message));
+        }
+        if store == METADATA {
+            return read(request, |key| Ok(vec![self.metadata(&String::from_utf8_lossy(key))?]));
+        }
+        let id = self.id;
+        let store = self.store(store)?;
+        let checked =
+            request.route_type() != UNCHECKED && request.operation() != Operation::GetVersion;
+        if checked && !request.keys().iter().all(|key| store.belongs_on(id, key)) {
+            let message = format!("node {id} is not a replica of this key");
+            return Err(refusal(ErrorCode::INVALID_METADATA, message));
+        }
+        match (request.operation(), request.keys()) {
+            (Operation::Put, [key]) if store.table.put(key, &request.version) => {
+                Ok(Answer::default())
+            }
+            (Operation::Put, _) => {
+                let message = format!("a stored version covers {}", request.clock());
+                Err(refusal(ErrorCode::OBSOLETE_VERSION, message))
+            }
+            (Operation::Delete, [key]) => Ok(Answer {
+                deleted: store.table.delete(key, request.clock()),
+                ..Answer::default()
+            }),
+            _ => read(request, |key| Ok(store.table.get(key))),
+        }
+    }
+}
+
+impl Store {
+    fn definition(&self) -> Option<&StoreDefinition> {
+        self.routing.as_ref().map(|(definition, _)| definition)
+    }
+
+    fn belongs_on(&self, node: u16, key: &[u8]) -> bool {
+        self.routing.as_ref().is_none_or(|(_, ring)| ring.placement(key).nodes.contains(&node))
+    }
+
+    pub fn master_partition(&self, key: &[u8]) -> u16 {
+        self.routing.as_ref().map_or(0, |(_, ring)| ring.master_partition(key))
+    }
+}
+
+fn read<'a>(
+    request: &Request<'a>,
+    get: impl Fn(&[u8]) -> Result<Vec<Versioned>, pb::Error>,
+) -> Reply<'a> {
+    let mut answer = Answer::default();
+    match (request.operation(), request.keys()) {
+        (Operation::Get | Operation::GetVersion, [key]) => answer.versions = get(key)?,
+        (Operation::GetAll, keys) => {
+            for key in BTreeSet::from_iter(keys.iter().copied()) {
+                let versions = get(key)?;
+                if !versions.is_empty() {
+                    answer.by_key.push((key, versions));
+                }
+            }
+        }
+        _ => {
+            let message = "the stand-in's metadata cannot be written".to_owned();
+            return Err(refusal(ErrorCode::UNSUPPORTED_OPERATION, message));
+        }
+    }
+    Ok(answer)
+}
+
+fn unknown_store(name: &str) -> pb::Error {
+    refusal(ErrorCode::GENERAL, format!("Unknown store '{name}'."))
+}
