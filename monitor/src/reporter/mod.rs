@@ -181,7 +181,7 @@ impl Reporter {
         asked.answer
     }
 
-    /// Waits until the monitors have handled everything reported so far, and the notices that
+    /// Waits until the monitors have handled every frame queued so far, and the notices that
     /// this caused here have arrived. Says whether every monitor confirmed that in time.
     pub async fn flush(&self, timeout: Duration) -> bool {
         // The second round carries the latencies measured on the notices of the first.

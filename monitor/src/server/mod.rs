@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use futures_util::StreamExt;
-use futures_util::stream::{FuturesUnordered, unfold};
+use futures_util::stream::{FuturesUnordered, repeat};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
@@ -105,9 +105,7 @@ impl Monitor {
     /// Serves reporters until `stop` is cancelled or the future is dropped, which closes every
     /// connection. It all runs in the calling task.
     pub async fn serve(self, env: Env, listener: Listener, stop: CancellationToken) {
-        let mut arrivals = pin!(unfold(listener, |mut listener| async {
-            Some((accept(&env, &mut listener).await, listener))
-        }));
+        let mut arrivals = pin!(repeat(()).then(|()| accept(&env, &listener)));
         let mut stopped = pin!(stop.cancelled());
         let mut connections = FuturesUnordered::new();
         loop {
@@ -175,7 +173,7 @@ impl Monitor {
 }
 
 /// Accepting fails when descriptors run out, which passes as connections close.
-async fn accept(env: &Env, listener: &mut Listener) -> Stream {
+async fn accept(env: &Env, listener: &Listener) -> Stream {
     loop {
         match listener.accept().await {
             Ok(stream) => return stream,
