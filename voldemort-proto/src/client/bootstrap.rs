@@ -1,0 +1,47 @@
+//! Reading a cluster's metadata.
+
+use super::connection::Connection;
+use super::detached::Legs;
+use super::{ClientConfig, request};
+use crate::env::Address;
+use crate::{Cause, Cluster, Error, MetadataError, Stores};
+
+/// Asks all `addresses` at once and takes the first whole answer, so a silent one costs nothing.
+pub async fn fetch(
+    config: &ClientConfig,
+    addresses: &[Address],
+) -> Result<(Cluster, Stores), Error> {
+    let limit = config.request_timeout;
+    let mut attempts = Legs::new();
+    for (place, address) in addresses.iter().enumerate() {
+        attempts.push(place, Box::pin(config.env.timeout(limit, fetch_from(config, address))));
+    }
+    let mut failures = Vec::new();
+    while let Some((place, attempt)) = attempts.next().await {
+        match attempt.unwrap_or(Err(Cause::Timeout(limit))) {
+            Ok(metadata) => return Ok(metadata),
+            Err(cause) => failures.push((place, cause)),
+        }
+    }
+    failures.sort_by_key(|(place, _)| *place);
+    let failures = failures.into_iter().map(|(place, cause)| (addresses[place].clone(), cause));
+    Err(Error::Bootstrap { failures: failures.collect() })
+}
+
+async fn fetch_from(config: &ClientConfig, address: &Address) -> Result<(Cluster, Stores), Cause> {
+    let mut connection = Connection::open(config, address).await?;
+    let cluster = read(&mut connection, "cluster.xml", Cluster::from_xml).await?;
+    Ok((cluster, read(&mut connection, "stores.xml", Stores::from_xml).await?))
+}
+
+async fn read<T>(
+    connection: &mut Connection,
+    name: &'static str,
+    parse: fn(&str) -> Result<T, MetadataError>,
+) -> Result<T, Cause> {
+    let versions = connection.ask(&request::metadata(name)?).await?;
+    let version = versions.first().ok_or_else(|| Cause::protocol(format_args!("no {name}")))?;
+    // A server writes its platform's encoding; one odd description must not hide every store.
+    parse(&String::from_utf8_lossy(&version.value))
+        .map_err(|error| Cause::protocol(format_args!("{name}: {error}")))
+}

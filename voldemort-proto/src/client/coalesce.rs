@@ -1,0 +1,105 @@
+//! Gathers concurrent gets into one getAll per node.
+//!
+//! Each node has at most one batch open. The gets that arrive meanwhile make up the next, so
+//! batches grow with the load and a lone get waits for no timer.
+
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
+
+use bytes::Bytes;
+use tokio::sync::oneshot;
+
+use super::read::BATCH_KEYS;
+use super::view::{Options, View};
+use super::{Route, lock, request};
+use crate::Versioned;
+use crate::versioned::drop_superseded;
+
+type Waiter = (Bytes, oneshot::Sender<Vec<Versioned>>);
+
+/// `None` while no task is sending batches.
+#[derive(Debug, Default)]
+pub struct Queue(Mutex<Option<Vec<Waiter>>>);
+
+impl View {
+    /// `None` if this get cannot be coalesced or its batch failed. It then goes the ordinary way,
+    /// which knows about fallbacks and errors.
+    pub async fn get_coalesced(
+        self: &Arc<Self>,
+        key: &Bytes,
+        options: Options,
+    ) -> Option<Vec<Versioned>> {
+        if options.route != Route::Master || self.read_need(options).preferred != 1 {
+            return None;
+        }
+        let places = self.replicas(key, options).ok()?;
+        let (&place, &last) = (places.first()?, places.last()?);
+        if !self.peer(last).is_up() {
+            places.iter().for_each(|&place| _ = self.peer(place).probe_if_due());
+        }
+        let (sender, receiver) = oneshot::channel();
+        let was_idle = {
+            let mut queue = lock(&self.queues[place].0);
+            let was_idle = queue.is_none();
+            queue.get_or_insert_default().push((key.clone(), sender));
+            was_idle
+        };
+        if was_idle {
+            self.env().spawn(Arc::clone(self).send_batches(place));
+        }
+        receiver.await.ok()
+    }
+
+    async fn send_batches(self: Arc<Self>, place: usize) {
+        while let Some(batch) = self.next_batch(place) {
+            self.send_batch(place, batch).await;
+            // The callers just answered may have their next keys ready.
+            yield_now().await;
+        }
+    }
+
+    fn next_batch(&self, place: usize) -> Option<Vec<Waiter>> {
+        let mut queue = lock(&self.queues[place].0);
+        let Some(waiters) = queue.as_mut().filter(|waiters| !waiters.is_empty()) else {
+            *queue = None;
+            return None;
+        };
+        Some(waiters.drain(..waiters.len().min(BATCH_KEYS)).collect())
+    }
+
+    async fn send_batch(&self, place: usize, mut batch: Vec<Waiter>) -> Option<()> {
+        let peer = Some(self.peer(place)).filter(|peer| peer.is_up())?;
+        let keys = batch.iter().map(|(key, _)| key.clone()).collect();
+        let mut entries = peer.read(request::get_all(&self.name, keys).ok()?).await.ok()?;
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        batch.sort_by(|a, b| a.0.cmp(&b.0));
+
+        let mut entries = entries.into_iter().peekable();
+        let mut waiters = batch.into_iter().peekable();
+        while let Some((key, sender)) = waiters.next() {
+            while entries.next_if(|entry| entry.0 < key).is_some() {}
+            let mut versions = entries.next_if(|entry| entry.0 == key).unwrap_or_default().1;
+            drop_superseded(&mut versions);
+            // A caller that has left needs no answer.
+            while let Some((_, twin)) = waiters.next_if(|waiter| waiter.0 == key) {
+                let _ = twin.send(versions.clone());
+            }
+            let _ = sender.send(versions);
+        }
+        Some(())
+    }
+}
+
+/// Lets the tasks that are ready run first.
+async fn yield_now() {
+    let mut yielded = false;
+    poll_fn(|context| {
+        if std::mem::replace(&mut yielded, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}

@@ -1,0 +1,71 @@
+//! Futures that outlive their caller, and waiting for several at once.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures_util::FutureExt;
+use smallvec::SmallVec;
+
+use crate::env::Env;
+
+/// Runs in its caller while it is awaited, and in the background if it is dropped unfinished.
+pub struct Detached<F: Future + Send + 'static> {
+    env: Env,
+    future: Option<Pin<Box<F>>>,
+}
+
+impl<F: Future + Send + 'static> Detached<F> {
+    pub fn new(env: &Env, future: F) -> Self {
+        Self { env: env.clone(), future: Some(Box::pin(future)) }
+    }
+}
+
+impl<F: Future + Send + 'static> Future for Detached<F> {
+    type Output = F::Output;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let Some(future) = &mut self.future else { return Poll::Pending };
+        let output = ready!(future.as_mut().poll(context));
+        self.future = None;
+        Poll::Ready(output)
+    }
+}
+
+impl<F: Future + Send + 'static> Drop for Detached<F> {
+    fn drop(&mut self) {
+        if let Some(future) = self.future.take().filter(|_| !std::thread::panicking()) {
+            self.env.spawn(future.map(drop));
+        }
+    }
+}
+
+/// The open requests of one call, each with a tag. They are polled in the order they were added.
+pub struct Legs<T, F>(SmallVec<[(T, F); 3]>);
+
+impl<T, F: Future + Unpin> Legs<T, F> {
+    pub fn new() -> Self {
+        Self(SmallVec::new())
+    }
+
+    pub fn push(&mut self, tag: T, leg: F) {
+        self.0.push((tag, leg));
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().map(|(tag, _)| tag)
+    }
+
+    /// The next leg to finish, or `None` if there are none.
+    pub async fn next(&mut self) -> Option<(T, F::Output)> {
+        poll_fn(|context| {
+            for index in 0..self.0.len() {
+                if let Poll::Ready(output) = self.0[index].1.poll_unpin(context) {
+                    return Poll::Ready(Some((self.0.remove(index).0, output)));
+                }
+            }
+            if self.0.is_empty() { Poll::Ready(None) } else { Poll::Pending }
+        })
+        .await
+    }
+}

@@ -1,0 +1,135 @@
+//! The failure detector.
+//!
+//! A node is down once a request to it could not connect or timed out while no other request was
+//! answered either. Calls then pass it over, and it is probed until it answers. Only calls start
+//! probes, so an idle client keeps no timer.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::connection::Connection;
+use super::peer::Peer;
+use super::stats::Counter;
+use super::{ClientConfig, lock, request};
+use crate::Cause;
+use crate::env::{Address, Task};
+
+const PROBE_INTERVAL: Duration = Duration::from_millis(250);
+/// How long a call waits for a node that is down. Background probes wait a whole timeout.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// Probes overlap, so that one lost in a black hole does not delay the next.
+const MAX_PROBES: usize = 20;
+
+#[derive(Debug, Default)]
+pub struct Health {
+    down: AtomicBool,
+    pub replies: Counter,
+    outage: Mutex<Option<Outage>>,
+}
+
+#[derive(Debug)]
+struct Outage {
+    cause: Cause,
+    next_probe: Duration,
+    probes: VecDeque<Task<()>>,
+}
+
+impl Peer {
+    pub fn is_up(&self) -> bool {
+        !self.health.down.load(Relaxed)
+    }
+
+    /// Why the node is down, if it is.
+    pub fn outage(&self) -> Option<Cause> {
+        if self.is_up() {
+            return None;
+        }
+        lock(&self.health.outage).as_ref().map(|outage| outage.cause.clone())
+    }
+
+    /// Takes note of a failed request. `replies` is the node's count from when it began.
+    pub fn suspect(&self, cause: &Cause, replies: u64) {
+        let unreachable = matches!(cause, Cause::Connect(_) | Cause::Timeout(_));
+        if !unreachable || self.health.replies.get() != replies {
+            return;
+        }
+        let mut outage = lock(&self.health.outage);
+        if outage.is_none() {
+            tracing::debug!("node {} at {} is down: {cause}", self.id, self.address);
+            let next_probe = self.context.config.env.now();
+            *outage = Some(Outage { cause: cause.clone(), next_probe, probes: VecDeque::new() });
+            self.health.down.store(true, Relaxed);
+            self.context.counters.outages.raise();
+            self.close_idle_connections();
+        }
+    }
+
+    pub fn answered(&self) {
+        self.health.replies.raise();
+        if !self.is_up() {
+            let mut outage = lock(&self.health.outage);
+            self.health.down.store(false, Relaxed);
+            if outage.take().is_some() {
+                tracing::debug!("node {} at {} is back", self.id, self.address);
+            }
+        }
+    }
+
+    /// Starts a probe in the background if the node is down and none has started lately.
+    pub fn probe_if_due(self: &Arc<Self>) -> bool {
+        let env = &self.context.config.env;
+        let mut outage = lock(&self.health.outage);
+        let Some(outage) = outage.as_mut().filter(|outage| outage.next_probe <= env.now()) else {
+            return false;
+        };
+        outage.next_probe = env.now() + PROBE_INTERVAL;
+        if outage.probes.len() == MAX_PROBES {
+            outage.probes.pop_front();
+        }
+        let (peer, context, address) =
+            (Arc::downgrade(self), Arc::clone(&self.context), self.address.clone());
+        outage.probes.push_back(env.start(async move {
+            let probed = probe(&context.config, &address, context.config.request_timeout).await;
+            if let (Ok(_), Some(peer)) = (probed, peer.upgrade()) {
+                peer.answered();
+            }
+        }));
+        true
+    }
+
+    /// Succeeds if the node is up. One that is down gets a brief chance to answer, if the caller
+    /// cannot do without it or if a probe is due anyway.
+    pub async fn admit(self: &Arc<Self>, needed: bool) -> Result<(), Cause> {
+        let Some(cause) = self.outage() else { return Ok(()) };
+        if !self.probe_if_due() && !needed {
+            return Err(cause);
+        }
+        let probed = Box::pin(self.ping(PATIENCE.min(self.context.config.request_timeout))).await;
+        if self.is_up() { Ok(()) } else { probed.map(drop) }
+    }
+
+    /// The round trip of a small request on a new connection.
+    pub async fn ping(&self, limit: Duration) -> Result<Duration, Cause> {
+        let round_trip = probe(&self.context.config, &self.address, limit).await?;
+        self.answered();
+        Ok(round_trip)
+    }
+}
+
+async fn probe(
+    config: &ClientConfig,
+    address: &Address,
+    limit: Duration,
+) -> Result<Duration, Cause> {
+    let attempt = async {
+        let mut connection = Connection::open(config, address).await?;
+        let start = config.env.now();
+        match connection.ask(&request::metadata("node.id")?).await {
+            Ok(_) | Err(Cause::Server { .. }) => Ok(config.env.now().saturating_sub(start)),
+            Err(cause) => Err(cause),
+        }
+    };
+    config.env.timeout(limit, attempt).await.unwrap_or(Err(Cause::Timeout(limit)))
+}

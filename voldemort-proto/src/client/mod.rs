@@ -1,0 +1,243 @@
+//! The routing client.
+
+mod bootstrap;
+mod coalesce;
+mod config;
+mod connection;
+mod delivery;
+mod detached;
+mod health;
+mod hint;
+mod order;
+mod peer;
+mod plan;
+mod quorum;
+mod raw;
+mod read;
+mod replica;
+mod request;
+mod stats;
+mod view;
+mod write;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::sync::Semaphore;
+
+pub use config::ClientConfig;
+pub use quorum::{Quorum, Route};
+pub use raw::RawStore;
+pub use replica::Replica;
+pub use stats::ClientStats;
+
+use crate::env::Address;
+use crate::{Cluster, Error, Stores};
+use peer::Peer;
+use view::View;
+
+/// How many writes may be running for each connection of a pool, and at the least.
+const WRITES_PER_CONNECTION: usize = 4;
+const MIN_RUNNING_WRITES: usize = 256;
+
+/// A cluster's metadata and a pool of connections to each node. Clones share both.
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+/// What every part of a client needs.
+#[derive(Debug)]
+struct Context {
+    config: ClientConfig,
+    counters: stats::Counters,
+}
+
+#[derive(Debug)]
+struct Shared {
+    context: Arc<Context>,
+    topology: Mutex<Arc<Topology>>,
+    views: Mutex<BTreeMap<String, Weak<View>>>,
+    /// Holds the number of the last refresh that succeeded.
+    refreshing: tokio::sync::Mutex<u64>,
+    order: Arc<order::Order>,
+    write_slots: Arc<Semaphore>,
+    doubts: write::Doubts,
+}
+
+/// One reading of the metadata.
+#[derive(Debug)]
+struct Topology {
+    cluster: Arc<Cluster>,
+    stores: Arc<Stores>,
+    /// In the order of the cluster's nodes.
+    peers: Vec<Arc<Peer>>,
+    replaced: AtomicBool,
+}
+
+impl Client {
+    /// Reads the cluster's metadata. One bootstrap node must be up; no other is dialled yet.
+    pub async fn connect(config: ClientConfig) -> Result<Self, Error> {
+        config.check()?;
+        let (cluster, stores) = bootstrap::fetch(&config, &config.bootstrap).await?;
+        config.check_against(&cluster)?;
+        let running_writes = MIN_RUNNING_WRITES.max(WRITES_PER_CONNECTION * config.pool_size);
+        let context = Arc::new(Context { config, counters: Default::default() });
+        Ok(Self(Arc::new(Shared {
+            topology: Mutex::new(Topology::new(&context, cluster, stores, &[])),
+            context,
+            views: Mutex::default(),
+            refreshing: Default::default(),
+            order: Arc::default(),
+            write_slots: Arc::new(Semaphore::new(running_writes)),
+            doubts: Default::default(),
+        })))
+    }
+
+    /// The settings that it connected with.
+    pub fn config(&self) -> &ClientConfig {
+        &self.0.context.config
+    }
+
+    /// The nodes, as the cluster advertises them.
+    pub fn cluster(&self) -> Arc<Cluster> {
+        Arc::clone(&self.0.topology().cluster)
+    }
+
+    /// The stores' definitions.
+    pub fn stores(&self) -> Arc<Stores> {
+        Arc::clone(&self.0.topology().stores)
+    }
+
+    /// The address that is dialled for a node.
+    pub fn address_of(&self, node: u16) -> Option<Address> {
+        self.cluster().node(node).map(|node| self.config().address_of(node))
+    }
+
+    /// The address to dial for a node's admin port.
+    pub fn admin_address_of(&self, node: u16) -> Option<Address> {
+        self.cluster().node(node).map(|node| self.config().admin_address_of(node))
+    }
+
+    /// A store, with keys and values as bytes.
+    pub fn raw_store(&self, name: &str) -> Result<RawStore, Error> {
+        RawStore::new(self.0.view(name)?)
+    }
+
+    /// Reads the metadata again, as is needed to see a store added since. A client does this by
+    /// itself when a node says that a key has moved.
+    pub async fn refresh(&self) -> Result<(), Error> {
+        if self.0.refresh(&self.config().bootstrap).await.is_ok() {
+            return Ok(());
+        }
+        let topology = self.0.topology();
+        let nodes: Vec<_> = topology.peers.iter().map(|peer| peer.address.clone()).collect();
+        self.0.refresh(&nodes).await
+    }
+
+    /// Opens `connections` to each node that can be reached, up to the pool size, so that the
+    /// first requests need not.
+    pub async fn warm(&self, connections: usize) {
+        join_all(self.0.topology().peers.iter().map(|peer| peer.warm(connections))).await;
+    }
+
+    /// The round trip to a node, measured on a connection of its own.
+    pub async fn ping(&self, node: u16) -> Result<Duration, Error> {
+        let topology = self.0.topology();
+        let place = topology.cluster.place_of(node);
+        let peer =
+            &topology.peers[place.ok_or_else(|| config::unknown_node(&topology.cluster, node))?];
+        peer.ping(self.config().request_timeout).await.map_err(|cause| {
+            let mut tally = quorum::Tally::new(Quorum::new(1, 1).for_reads(1));
+            tally.failed(peer.failure(cause));
+            tally.missed("ping", false)
+        })
+    }
+
+    /// Waits until every write begun so far has ended on all of its replicas.
+    ///
+    /// A write returns once W replicas have it. Call this before the program exits, or the others
+    /// may never get it.
+    pub async fn flush(&self) {
+        self.0.order.flush().await;
+    }
+
+    /// The counters so far.
+    pub fn stats(&self) -> ClientStats {
+        self.0.context.counters.snapshot()
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("config", self.config()).finish_non_exhaustive()
+    }
+}
+
+impl Shared {
+    fn topology(&self) -> Arc<Topology> {
+        Arc::clone(&lock(&self.topology))
+    }
+
+    /// Handles of one store share a view, so that their gets can be coalesced.
+    fn view(self: &Arc<Self>, name: &str) -> Result<Arc<View>, Error> {
+        let mut views = lock(&self.views);
+        if let Some(view) = views.get(name).and_then(Weak::upgrade).filter(|view| view.is_current())
+        {
+            return Ok(view);
+        }
+        let view = Arc::new(View::new(Arc::clone(self), self.topology(), name)?);
+        views.insert(name.to_owned(), Arc::downgrade(&view));
+        Ok(view)
+    }
+
+    async fn refresh(&self, sources: &[Address]) -> Result<(), Error> {
+        let refreshes = &self.context.counters.refreshes;
+        let begun_before = refreshes.get();
+        let mut last_success = self.refreshing.lock().await;
+        // One that began after we asked is as good as our own.
+        if *last_success > begun_before {
+            return Ok(());
+        }
+        refreshes.raise();
+        let (cluster, stores) = bootstrap::fetch(&self.context.config, sources).await?;
+        *last_success = refreshes.get();
+        let mut topology = lock(&self.topology);
+        if cluster != *topology.cluster || stores != *topology.stores {
+            topology.replaced.store(true, Relaxed);
+            *topology = Topology::new(&self.context, cluster, stores, &topology.peers);
+        }
+        Ok(())
+    }
+}
+
+impl Topology {
+    /// Keeps the connections of each `known` node that has not moved.
+    fn new(
+        context: &Arc<Context>,
+        cluster: Cluster,
+        stores: Stores,
+        known: &[Arc<Peer>],
+    ) -> Arc<Self> {
+        let peers = cluster.nodes().iter().map(|node| {
+            let new = Peer::new(Arc::clone(context), node);
+            let same = |old: &&Arc<Peer>| {
+                (old.id, old.zone, &old.address) == (new.id, new.zone, &new.address)
+            };
+            known.iter().find(same).cloned().unwrap_or_else(|| Arc::new(new))
+        });
+        Arc::new(Self {
+            peers: peers.collect(),
+            cluster: Arc::new(cluster),
+            stores: Arc::new(stores),
+            replaced: AtomicBool::new(false),
+        })
+    }
+}
+
+/// No lock here guards an invariant that a panic could leave half made.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

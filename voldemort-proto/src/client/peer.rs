@@ -1,0 +1,184 @@
+//! One node as a client sees it: a bounded pool of connections, and requests sent over them.
+
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+use tokio::sync::Semaphore;
+
+use super::connection::Connection;
+use super::detached::Detached;
+use super::health::Health;
+use super::request::{Reply, Request};
+use super::stats::Counter;
+use super::{Context, lock};
+use crate::env::Address;
+use crate::{Cause, Node, NodeFailure};
+
+#[derive(Debug)]
+pub struct Peer {
+    pub id: u16,
+    pub zone: u16,
+    pub address: Address,
+    pub context: Arc<Context>,
+    pub health: Health,
+    seats: Semaphore,
+    idle: Mutex<Vec<Connection>>,
+}
+
+/// The right to use one connection.
+struct Seat(Arc<Peer>);
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.0.seats.add_permits(1);
+    }
+}
+
+/// Counts a read that is dropped while it waits for a seat.
+struct Skip<'a>(Option<&'a Counter>);
+
+impl Drop for Skip<'_> {
+    fn drop(&mut self) {
+        if let Some(counter) = self.0 {
+            counter.raise();
+        }
+    }
+}
+
+impl Peer {
+    pub fn new(context: Arc<Context>, node: &Node) -> Self {
+        Self {
+            id: node.id(),
+            zone: node.zone(),
+            address: context.config.address_of(node),
+            health: Health::default(),
+            seats: Semaphore::new(context.config.pool_size),
+            idle: Mutex::default(),
+            context,
+        }
+    }
+
+    pub fn failure(&self, cause: Cause) -> NodeFailure {
+        NodeFailure { id: self.id, address: self.address.clone(), cause }
+    }
+
+    /// Dropped before it is sent, the read is skipped. Dropped later, its reply is still taken off
+    /// the connection.
+    pub async fn read<R: Reply>(self: &Arc<Self>, request: Request<R>) -> Result<R, Cause> {
+        self.admit(true).await?;
+        let seat = self.seat(Some(&self.context.counters.skipped_reads)).await?;
+        let exchange = async move { seat.0.exchange(&request, &mut 0).await };
+        Detached::new(&self.context.config.env, exchange).await
+    }
+
+    /// Raises `unanswered` for each copy of the request that was sent and got no clear answer.
+    pub async fn write<R: Reply>(
+        self: &Arc<Self>,
+        request: &Request<R>,
+        unanswered: &mut u32,
+    ) -> Result<R, Cause> {
+        let _seat = self.seat(None).await?;
+        self.exchange(request, unanswered).await
+    }
+
+    /// Opens connections until `count` are idle or the pool is full.
+    pub async fn warm(self: &Arc<Self>, count: usize) {
+        let config = &self.context.config;
+        let seats = std::iter::from_fn(|| self.free_seat()).take(count).map(|seat| async {
+            let connection = match self.idle_connection() {
+                Some(connection) => connection,
+                None => {
+                    config.env.timeout(config.request_timeout, self.connect()).await.ok()?.ok()?
+                }
+            };
+            Some((connection, seat))
+        });
+        for (connection, _seat) in join_all(seats.collect::<Vec<_>>()).await.into_iter().flatten() {
+            lock(&self.idle).push(connection);
+        }
+    }
+
+    pub fn close_idle_connections(&self) {
+        lock(&self.idle).clear();
+    }
+
+    fn free_seat(self: &Arc<Self>) -> Option<Seat> {
+        self.seats.try_acquire().ok()?.forget();
+        Some(Seat(Arc::clone(self)))
+    }
+
+    /// The wait needs no timer: each seat is given up within the request timeout.
+    async fn seat(self: &Arc<Self>, skips: Option<&Counter>) -> Result<Seat, Cause> {
+        if let Some(seat) = self.free_seat() {
+            return Ok(seat);
+        }
+        let mut skip = Skip(skips);
+        self.seats.acquire().await.map_err(Cause::protocol)?.forget();
+        skip.0 = None;
+        let seat = Seat(Arc::clone(self));
+        // The requests ahead may have found the node dead; do not time out after them one by one.
+        if let Some(cause) = self.outage() {
+            return Err(cause);
+        }
+        self.context.counters.pool_waits.raise();
+        Ok(seat)
+    }
+
+    async fn exchange<R: Reply>(
+        &self,
+        request: &Request<R>,
+        unanswered: &mut u32,
+    ) -> Result<R, Cause> {
+        let config = &self.context.config;
+        let replies = self.health.replies.get();
+        let timed =
+            config.env.timeout(config.request_timeout, self.send(request, unanswered)).await;
+        let outcome = timed.unwrap_or_else(|_| {
+            self.context.counters.timeouts.raise();
+            Err(Cause::Timeout(config.request_timeout))
+        });
+        if let Err(cause) = &outcome {
+            self.suspect(cause, replies);
+        }
+        outcome
+    }
+
+    async fn send<R: Reply>(&self, request: &Request<R>, unanswered: &mut u32) -> Result<R, Cause> {
+        let mut pooled = self.idle_connection();
+        loop {
+            let reused = pooled.is_some();
+            let mut connection = match pooled.take() {
+                Some(connection) => connection,
+                None => Box::pin(self.connect()).await?,
+            };
+            self.context.counters.requests.raise();
+            *unanswered += 1;
+            match connection.ask(request).await {
+                outcome @ (Ok(_) | Err(Cause::Server { .. })) => {
+                    *unanswered -= 1;
+                    self.answered();
+                    lock(&self.idle).push(connection);
+                    return outcome;
+                }
+                // The server may have closed it while it was idle, with the news still under way.
+                Err(Cause::Lost(_)) if reused => {}
+                failed => return failed,
+            }
+        }
+    }
+
+    fn idle_connection(&self) -> Option<Connection> {
+        loop {
+            let mut connection = lock(&self.idle).pop()?;
+            if connection.is_quiet() {
+                return Some(connection);
+            }
+        }
+    }
+
+    async fn connect(&self) -> Result<Connection, Cause> {
+        let connection = Connection::open(&self.context.config, &self.address).await?;
+        self.context.counters.connections.raise();
+        Ok(connection)
+    }
+}

@@ -1,0 +1,306 @@
+//! A store whose keys and values are bytes.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::request::{Item, Reply};
+use super::view::{Options, View};
+use super::write::{Intent, Written};
+use super::{Quorum, Replica, Route, lock};
+use crate::versioned::merged_clock;
+use crate::{Error, Placement, StoreDefinition, VectorClock, Versioned};
+
+/// How often a call is made in all when the cluster keeps changing under it.
+const BOOTSTRAP_ATTEMPTS: u32 = 3;
+/// How often a read-modify-write is tried before its conflict is reported.
+const CONFLICT_ATTEMPTS: u32 = 100;
+
+/// A store whose keys and values are bytes, whatever its serializers say.
+///
+/// Clones are cheap and share the client's connections, so a setting is overridden for one call
+/// by making it on a clone. Dropping any future is safe: a write that has begun runs to its end.
+#[derive(Clone)]
+pub struct RawStore {
+    view: Arc<Mutex<Arc<View>>>,
+    options: Options,
+}
+
+impl std::fmt::Debug for RawStore {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let name = &self.last_view().name;
+        f.debug_struct("RawStore").field("name", name).field("options", &self.options).finish()
+    }
+}
+
+impl RawStore {
+    pub(super) fn new(view: Arc<View>) -> Result<Self, Error> {
+        let config = &view.shared.context.config;
+        let (route, quorum) = (config.route, config.quorum);
+        let options = Options { route, quorum: None, plain: false, coalesce: false, only: None };
+        let store = Self { view: Arc::new(Mutex::new(view)), options };
+        quorum.map_or(Ok(store.clone()), |quorum| store.with_quorum(quorum))
+    }
+
+    fn with(&self, options: Options) -> Self {
+        Self { view: Arc::clone(&self.view), options }
+    }
+
+    /// This store on another route.
+    #[must_use]
+    pub fn with_route(&self, route: Route) -> Self {
+        self.with(Options { route, ..self.options })
+    }
+
+    /// This store with another quorum, which must fit its replication factor.
+    pub fn with_quorum(&self, quorum: Quorum) -> Result<Self, Error> {
+        let view = self.last_view();
+        let quorum = quorum.check(&view.definition.name, view.replication_factor())?;
+        Ok(self.with(Options { quorum: Some(quorum), ..self.options }))
+    }
+
+    /// This store without hinted handoff, read repair or preferred counts.
+    #[must_use]
+    pub fn plain(&self) -> Self {
+        self.with(Options { plain: true, ..self.options })
+    }
+
+    /// This store with concurrent gets gathered into one request per node.
+    ///
+    /// It raises the rate severalfold when many tasks read at once; in exchange a get may wait
+    /// for the batch ahead of it. It applies at R=1 on the master route.
+    #[must_use]
+    pub fn coalescing(&self) -> Self {
+        self.with(Options { coalesce: true, ..self.options })
+    }
+
+    /// One node's copy of this store.
+    pub fn replica(&self, node: u16) -> Replica {
+        let quorum = Some(Quorum::new(1, 1));
+        let only = Some(node);
+        let options = Options { route: Route::Master, quorum, plain: true, coalesce: false, only };
+        Replica::new(node, self.with(options))
+    }
+
+    /// The store's settings, as the cluster gave them.
+    pub fn definition(&self) -> StoreDefinition {
+        self.last_view().definition.clone()
+    }
+
+    /// N: how many nodes hold each key.
+    pub fn replication_factor(&self) -> usize {
+        self.last_view().replication_factor()
+    }
+
+    /// The quorum in force.
+    pub fn quorum(&self) -> Quorum {
+        self.last_view().quorum(self.options)
+    }
+
+    /// The ids of the nodes that hold `key`, in order of preference.
+    pub fn replicas(&self, key: &[u8]) -> Vec<u16> {
+        self.placement(key).nodes
+    }
+
+    /// The partitions and nodes that hold `key`.
+    pub fn placement(&self, key: &[u8]) -> Placement {
+        self.last_view().ring.placement(key).clone()
+    }
+
+    /// The versions of `key` that no other supersedes, the one that [`resolve`](crate::resolve)
+    /// picks first. There are none if the key is absent, and several after concurrent writes.
+    pub async fn get(&self, key: impl Into<Bytes>) -> Result<Vec<Versioned>, Error> {
+        let key = key.into();
+        if self.options.coalesce
+            && let Some(versions) = self.view()?.get_coalesced(&key, self.options).await
+        {
+            return Ok(versions);
+        }
+        self.read(&key, self.options).await
+    }
+
+    /// As [`get`](Self::get), without the values.
+    pub async fn get_versions(&self, key: impl Into<Bytes>) -> Result<Vec<VectorClock>, Error> {
+        self.read(&key.into(), self.options).await
+    }
+
+    /// As [`get`](Self::get) for many keys, in few requests. Absent keys are left out.
+    pub async fn get_all(
+        &self,
+        keys: impl IntoIterator<Item = impl Into<Bytes>>,
+    ) -> Result<BTreeMap<Bytes, Vec<Versioned>>, Error> {
+        let mut keys: Vec<Bytes> = keys.into_iter().map(Into::into).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let mut attempts = 0;
+        loop {
+            let view = self.view()?;
+            match view.get_all(&keys, self.options).await {
+                Err(_) if cluster_changed(&view, &mut attempts) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Replaces whatever `key` holds, and returns the new version.
+    pub async fn put(
+        &self,
+        key: impl Into<Bytes>,
+        value: impl Into<Bytes>,
+    ) -> Result<VectorClock, Error> {
+        let (key, value) = (key.into(), value.into());
+        let mut conflicts = 0;
+        loop {
+            let clocks: Vec<VectorClock> = self.read(&key, self.via_master()).await?;
+            let put = Versioned::new(value.clone(), merged_clock(&clocks).unwrap_or_default());
+            match self.put_versioned(key.clone(), put).await {
+                Err(error) if error.is_obsolete() => self.back_off(&mut conflicts, error).await?,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Replaces the version that `versioned.clock` names, and returns the new version.
+    ///
+    /// On either route, the key's master raises its counter and takes the put before the other
+    /// replicas see it. If somebody else wrote first, the error [is obsolete](Error::is_obsolete).
+    /// The empty clock stands for an absent key.
+    pub async fn put_versioned(
+        &self,
+        key: impl Into<Bytes>,
+        versioned: Versioned,
+    ) -> Result<VectorClock, Error> {
+        Ok(self.write(&key.into(), Intent::Increment(versioned)).await?.clock)
+    }
+
+    /// Puts under exactly the clock given, for writers that number their own versions.
+    ///
+    /// No two values may ever share a clock. After a failure, the same put may be made again:
+    /// replicas that took it the first time count toward its quorum.
+    pub async fn put_exact(
+        &self,
+        key: impl Into<Bytes>,
+        versioned: Versioned,
+    ) -> Result<(), Error> {
+        self.write(&key.into(), Intent::Exact(versioned)).await.map(drop)
+    }
+
+    /// Reads `key`, passes its siblings to `change` and writes the result, starting again if
+    /// somebody else wrote in between.
+    ///
+    /// A put that [may have landed](Error::may_have_landed) is reported rather than tried again.
+    pub async fn update<V: Into<Bytes>>(
+        &self,
+        key: impl Into<Bytes>,
+        mut change: impl FnMut(Vec<Versioned>) -> V,
+    ) -> Result<Versioned, Error> {
+        self.try_update(key.into(), |siblings| Ok(change(siblings).into())).await
+    }
+
+    pub(crate) async fn try_update(
+        &self,
+        key: Bytes,
+        mut change: impl FnMut(Vec<Versioned>) -> Result<Bytes, Error>,
+    ) -> Result<Versioned, Error> {
+        let mut conflicts = 0;
+        loop {
+            let siblings: Vec<Versioned> = self.read(&key, self.via_master()).await?;
+            let clock = merged_clock(&siblings).unwrap_or_default();
+            let value = change(siblings)?;
+            match self.put_versioned(key.clone(), Versioned::new(value.clone(), clock)).await {
+                Err(error) if error.is_obsolete() && !error.may_have_landed() => {
+                    self.back_off(&mut conflicts, error).await?;
+                }
+                outcome => return outcome.map(|clock| Versioned { value, clock }),
+            }
+        }
+    }
+
+    /// Deletes every version that a live replica holds. False if there was none.
+    pub async fn delete(&self, key: impl Into<Bytes>) -> Result<bool, Error> {
+        let key = key.into();
+        let everyone = self.quorum().preferring(self.replication_factor(), 0);
+        let options = Options { quorum: Some(everyone), plain: false, ..self.via_master() };
+        let clocks: Vec<VectorClock> = self.read(&key, options).await?;
+        let Some(clock) = merged_clock(&clocks) else { return Ok(false) };
+        self.delete_version(key, clock).await.map(|_| true)
+    }
+
+    /// Deletes the versions that `clock` covers. True if a replica that was waited for had any.
+    pub async fn delete_version(
+        &self,
+        key: impl Into<Bytes>,
+        clock: VectorClock,
+    ) -> Result<bool, Error> {
+        Ok(self.write(&key.into(), Intent::Delete(clock)).await?.applied)
+    }
+
+    /// A version to write above must come from the master; the quickest replica may be behind.
+    fn via_master(&self) -> Options {
+        Options { route: Route::Master, ..self.options }
+    }
+
+    async fn read<I: Item>(&self, key: &Bytes, options: Options) -> Result<Vec<I>, Error>
+    where
+        Vec<I>: Reply,
+    {
+        let mut attempts = 0;
+        loop {
+            let view = self.view()?;
+            match view.get(key, options).await {
+                Err(_) if cluster_changed(&view, &mut attempts) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn write(&self, key: &Bytes, intent: Intent) -> Result<Written, Error> {
+        let (mut attempts, mut landed) = (0, false);
+        loop {
+            let view = self.view()?;
+            let error = match view.write(key, intent.clone(), self.options).await {
+                Ok(written) => return Ok(written),
+                Err(error) => error,
+            };
+            landed |= error.may_have_landed();
+            // Raising the counter a second time would apply the put twice.
+            let repeatable = !(landed && matches!(intent, Intent::Increment(_)));
+            if error.is_obsolete() || !repeatable || !cluster_changed(&view, &mut attempts) {
+                return Err(error.or_landed(landed));
+            }
+        }
+    }
+
+    /// Waits a random time that grows with the conflicts so far, or gives up with `error`.
+    async fn back_off(&self, conflicts: &mut u32, error: Error) -> Result<(), Error> {
+        *conflicts += 1;
+        if *conflicts == CONFLICT_ATTEMPTS {
+            return Err(error);
+        }
+        let env = self.last_view().env().clone();
+        let longest_micros = 250 << (*conflicts).min(9);
+        env.sleep(Duration::from_micros((env.unique() >> 32) % longest_micros)).await;
+        Ok(())
+    }
+
+    fn view(&self) -> Result<Arc<View>, Error> {
+        let mut view = lock(&self.view);
+        if !view.is_current() {
+            *view = view.shared.view(&view.definition.name)?;
+        }
+        Ok(Arc::clone(&view))
+    }
+
+    /// The current view, or the last one if the store has since been deleted.
+    fn last_view(&self) -> Arc<View> {
+        self.view().unwrap_or_else(|_| Arc::clone(&lock(&self.view)))
+    }
+}
+
+/// Whether a failed call should be made again, because it was routed by old metadata.
+fn cluster_changed(view: &View, attempts: &mut u32) -> bool {
+    *attempts += 1;
+    !view.is_current() && *attempts < BOOTSTRAP_ATTEMPTS
+}

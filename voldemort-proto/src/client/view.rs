@@ -1,0 +1,145 @@
+//! One store under one reading of the metadata.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytes::Bytes;
+use smallvec::SmallVec;
+
+use super::coalesce::Queue;
+use super::config::unknown_node;
+use super::peer::Peer;
+use super::quorum::Need;
+use super::{Quorum, Route, Shared, Topology};
+use crate::env::Env;
+use crate::{Error, Ring, RoutingStrategy, StoreDefinition};
+
+/// What a handle overrides.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub route: Route,
+    pub quorum: Option<Quorum>,
+    /// No hints, read repair or preferred counts.
+    pub plain: bool,
+    pub coalesce: bool,
+    /// Talk to this node alone.
+    pub only: Option<u16>,
+}
+
+/// Places in [`Topology::peers`].
+pub type Places = SmallVec<[usize; 4]>;
+
+#[derive(Debug)]
+pub struct View {
+    pub shared: Arc<Shared>,
+    pub topology: Arc<Topology>,
+    pub name: Bytes,
+    pub definition: StoreDefinition,
+    pub ring: Ring,
+    /// Gets waiting to be coalesced, for each node.
+    pub queues: Vec<Queue>,
+    /// Zones from the client's own to the farthest. Empty where they play no part.
+    nearness: Vec<u16>,
+}
+
+impl View {
+    pub fn new(shared: Arc<Shared>, topology: Arc<Topology>, name: &str) -> Result<Self, Error> {
+        let stores = &topology.stores;
+        let Some(definition) = stores.get(name).cloned() else {
+            return Err(match stores.unreadable().iter().find(|(broken, _)| broken == name) {
+                Some((_, error)) => error.clone().into(),
+                None => Error::UnknownStore {
+                    name: name.to_owned(),
+                    known: stores.iter().map(|store| store.name.clone()).collect(),
+                },
+            });
+        };
+        let mut nearness = Vec::new();
+        if let (Some(own), RoutingStrategy::Zone) =
+            (shared.context.config.zone, definition.strategy)
+        {
+            let zone = topology.cluster.zones().iter().find(|zone| zone.id() == own);
+            nearness.push(own);
+            nearness.extend(zone.into_iter().flat_map(|zone| zone.proximity()));
+        }
+        Ok(Self {
+            name: Bytes::copy_from_slice(name.as_bytes()),
+            ring: Ring::new(Arc::clone(&topology.cluster), &definition),
+            queues: topology.peers.iter().map(|_| Queue::default()).collect(),
+            shared,
+            topology,
+            definition,
+            nearness,
+        })
+    }
+
+    pub fn is_current(&self) -> bool {
+        !self.topology.replaced.load(Relaxed)
+    }
+
+    pub fn env(&self) -> &Env {
+        &self.shared.context.config.env
+    }
+
+    pub fn peer(&self, place: usize) -> &Arc<Peer> {
+        &self.topology.peers[place]
+    }
+
+    pub fn ids<'a>(&'a self, places: &'a [usize]) -> impl Iterator<Item = u16> + 'a {
+        places.iter().map(|&place| self.peer(place).id)
+    }
+
+    pub fn replication_factor(&self) -> usize {
+        match self.definition.strategy {
+            RoutingStrategy::Consistent | RoutingStrategy::Zone => {
+                self.definition.replication_factor
+            }
+            RoutingStrategy::All | RoutingStrategy::LocalPreferredAll => {
+                self.topology.peers.len().max(self.definition.replication_factor)
+            }
+        }
+    }
+
+    /// The replicas of `key` in the order to try them: nearest first, and those that are down last.
+    pub fn replicas(&self, key: &[u8], options: Options) -> Result<Places, Error> {
+        let cluster = &self.topology.cluster;
+        if let Some(id) = options.only {
+            let place = cluster.place_of(id).ok_or_else(|| unknown_node(cluster, id))?;
+            return Ok(Places::from_slice(&[place]));
+        }
+        let nodes = &self.ring.placement(key).nodes;
+        let mut places: Places = nodes.iter().filter_map(|&id| cluster.place_of(id)).collect();
+        if !self.nearness.is_empty() || places.iter().any(|&place| !self.peer(place).is_up()) {
+            // Cached, since another thread may mark a node down in the middle of the sort.
+            places.sort_by_cached_key(|&place| {
+                let peer = self.peer(place);
+                let distance = self.nearness.iter().position(|&zone| zone == peer.zone);
+                (!peer.is_up(), distance.unwrap_or(usize::MAX))
+            });
+        }
+        Ok(places)
+    }
+
+    pub fn quorum(&self, options: Options) -> Quorum {
+        let quorum = options.quorum.unwrap_or_else(|| Quorum::of(&self.definition));
+        if options.plain { Quorum::new(quorum.reads(), quorum.writes()) } else { quorum }
+    }
+
+    pub fn read_need(&self, options: Options) -> Need {
+        self.quorum(options).for_reads(self.zones(self.definition.zone_count_reads, options))
+    }
+
+    pub fn write_need(&self, options: Options) -> Need {
+        self.quorum(options).for_writes(self.zones(self.definition.zone_count_writes, options))
+    }
+
+    fn zones(&self, zone_count: Option<usize>, options: Options) -> usize {
+        let applies = self.definition.strategy == RoutingStrategy::Zone && options.only.is_none();
+        zone_count.filter(|_| applies).unwrap_or(0).saturating_add(1)
+    }
+
+    /// The wall clock, as versions carry it.
+    pub fn timestamp(&self) -> i64 {
+        i64::try_from(self.env().unix_time().as_millis()).unwrap_or(i64::MAX)
+    }
+}
