@@ -6,20 +6,39 @@ use super::{ClientConfig, request};
 use crate::env::Address;
 use crate::{Cause, Cluster, Error, MetadataError, Stores};
 
-/// Asks all `addresses` at once and takes the first whole answer, so a silent one costs nothing.
 pub async fn fetch(
     config: &ClientConfig,
     addresses: &[Address],
 ) -> Result<(Cluster, Stores), Error> {
+    first_answer(config, addresses, fetch_from).await
+}
+
+pub async fn is_standin(config: &ClientConfig) -> Result<bool, Error> {
+    let ask = |config, address| async move {
+        let mut connection = Connection::open(config, address).await?;
+        match connection.ask(&request::metadata("vlab.standin")?).await {
+            Err(Cause::Server { .. }) => Ok(false),
+            answer => answer.map(|versions| !versions.is_empty()),
+        }
+    };
+    first_answer(config, &config.bootstrap, ask).await
+}
+
+/// Asks all `addresses` at once and takes the first answer, so a silent one costs nothing.
+async fn first_answer<'a, T, F: Future<Output = Result<T, Cause>>>(
+    config: &'a ClientConfig,
+    addresses: &'a [Address],
+    ask: impl Fn(&'a ClientConfig, &'a Address) -> F,
+) -> Result<T, Error> {
     let limit = config.request_timeout;
     let mut attempts = Legs::new();
     for (place, address) in addresses.iter().enumerate() {
-        attempts.push(place, Box::pin(config.env.timeout(limit, fetch_from(config, address))));
+        attempts.push(place, Box::pin(config.env.timeout(limit, ask(config, address))));
     }
     let mut failures = Vec::new();
     while let Some((place, attempt)) = attempts.next().await {
         match attempt.unwrap_or(Err(Cause::Timeout(limit))) {
-            Ok(metadata) => return Ok(metadata),
+            Ok(answer) => return Ok(answer),
             Err(cause) => failures.push((place, cause)),
         }
     }

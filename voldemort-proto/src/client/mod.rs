@@ -156,6 +156,11 @@ impl Client {
         })
     }
 
+    /// Asks whether the cluster is this crate's stand-in rather than Voldemort.
+    pub async fn is_standin(&self) -> Result<bool, Error> {
+        bootstrap::is_standin(self.config()).await
+    }
+
     /// Waits until every write begun so far has ended on all of its replicas.
     ///
     /// A write returns once W replicas have it. Call this before the program exits, or the others
