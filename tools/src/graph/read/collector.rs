@@ -6,7 +6,7 @@ use super::args::Ids;
 use super::counts::Counts;
 use super::interner::Interner;
 use super::numeral::{self, Numeral};
-use super::{Edge, Listing};
+use super::{Edge, Listing, lookalikes};
 use crate::graph::error::{Parsed, Problem, excerpt};
 use crate::graph::labels::{Names, Naming};
 use crate::graph::limits::{EDGES, NAME_BYTES, NODES};
@@ -56,7 +56,7 @@ impl Collector {
         self.entries.len() - self.lone_entries
     }
 
-    /// The highest id after the first edge, if all are small plain numbers.
+    /// The highest id after so many `edges`, if all are small plain numbers.
     pub fn highest_after(&self, edges: usize) -> Option<u32> {
         ends(self.entries.get(edges..)?).max().filter(|_| self.interner.is_none())
     }
@@ -100,6 +100,9 @@ impl Collector {
                 excerpt(name)
             ));
         }
+        if name.contains(char::is_control) {
+            return Err(format!("{} holds a line break or a control character", excerpt(name)));
+        }
         if self.ids == Some(Ids::Number) && !numeral::is_whole(name) {
             return Err(format!("expected a whole number as the id, found {}", excerpt(name)));
         }
@@ -142,6 +145,7 @@ impl Collector {
         let numerals =
             names.iter().zip(0..).map(|(name, node)| Some((Numeral::parse(name)?, node)));
         let Some(mut order) = numerals.collect::<Option<Vec<(Numeral, NodeId)>>>() else {
+            warnings.extend(lookalikes::warning(&names).filter(|_| self.ids.is_none()));
             return Ok(names);
         };
         order.sort_unstable();

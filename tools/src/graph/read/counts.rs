@@ -24,8 +24,7 @@ impl Counts {
     /// SNAP's comment `# Nodes: 4 Edges: 5`.
     pub fn in_comment(sample: &Sample) -> Parsed<Option<Self>> {
         for line in sample.lines().take_while(|line| !line.is_content()) {
-            let words: Vec<&str> = line.text.split_whitespace().collect();
-            if let ["#", "Nodes:", nodes, "Edges:", edges] = words[..]
+            if let ["Nodes:", nodes, "Edges:", edges] = line.comment_words()[..]
                 && [nodes, edges].iter().all(|word| word.bytes().all(|byte| byte.is_ascii_digit()))
             {
                 return Self::parse(line, Some(nodes), Some(edges)).map(Some);

@@ -55,8 +55,8 @@ fn utf16(start: &[u8]) -> Option<&'static Encoding> {
     match start {
         [0xff, 0xfe, ..] => Some(UTF_16LE),
         [0xfe, 0xff, ..] => Some(UTF_16BE),
-        _ if zeros(1) > 4 * zeros(0) + start.len() / 16 => Some(UTF_16LE),
-        _ if zeros(0) > 4 * zeros(1) + start.len() / 16 => Some(UTF_16BE),
+        _ if zeros(1) > 4 * zeros(0) + start.len() / 16 + 1 => Some(UTF_16LE),
+        _ if zeros(0) > 4 * zeros(1) + start.len() / 16 + 1 => Some(UTF_16BE),
         _ => None,
     }
 }

@@ -97,7 +97,7 @@ fn by_shape(sample: &Sample, args: &ReadArgs) -> Parsed<Format> {
     };
     if widths.len() >= 3 && 2 * pairs <= rows.len() && (all_have_rows || !sample.is_whole_file) {
         Ok(Format::Adjlist)
-    } else if is_weighted_or_headed(&rows) {
+    } else if is_table(&rows) && !(all_have_rows && wide.fields.len() > 3) {
         Ok(Format::Edgelist)
     } else {
         Err(ambiguous_row(wide))
@@ -113,8 +113,11 @@ fn could_be_adjacency(rows: &[Row]) -> bool {
 }
 
 /// Whether the rows are as even as a table's, without being a regular graph's neighbours.
-fn is_weighted_or_headed(rows: &[Row]) -> bool {
-    let body = &rows[usize::from(rows.len() > 2)..];
+fn is_table(rows: &[Row]) -> bool {
+    // The first row may hold counts, `NODES EDGES` or `NODES NODES EDGES`.
+    let first = &rows[0].fields;
+    let counts = rows.len() > 2 && (first.len() == 2 || first.get(0) == first.get(1));
+    let body = &rows[usize::from(counts)..];
     let width = body[0].fields.len();
     let pairs: FxHashSet<(&str, &str)> = rows
         .iter()

@@ -5,23 +5,23 @@ use passive_client::Graph;
 use super::Listing;
 use super::counts::Counts;
 use super::lines::{Line, Lines, Sample};
+use super::numeral::is_whole;
 use crate::graph::error::{Parsed, Problem};
 use crate::graph::limits::EDGES;
 
 fn is_content(line: Line) -> bool {
-    line.is_content() && !line.text.trim_start().starts_with(['c', 'C'])
+    line.is_content() && !line.text.trim_start_matches([' ', '\t', '"']).starts_with(['c', 'C'])
 }
 
 /// Whether a `p` line opens the file, or `e` lines that have lost theirs.
 pub fn resembles(sample: &Sample) -> bool {
     let mut lines = sample.lines().filter(|&line| is_content(line)).peekable();
-    let is_number = |word: &str| word.parse::<u64>().is_ok();
-    let words = |line: Line<'_>| line.words().map(str::to_owned).collect::<Vec<_>>();
-    let Some(first) = lines.peek().map(|&line| words(line)) else { return false };
-    match &first[..] {
-        [p, _, nodes, _] if p == "p" => is_number(nodes),
+    let Some(first) = lines.peek() else { return false };
+    match first.words().take(5).collect::<Vec<_>>()[..] {
+        ["p", _, nodes, _] => is_whole(nodes),
         _ => lines.all(|line| {
-            matches!(&words(line)[..], [e, a, b] if e == "e" && is_number(a) && is_number(b))
+            let words: Vec<&str> = line.words().take(4).collect();
+            matches!(words[..], ["e", a, b] if is_whole(a) && is_whole(b))
         }),
     }
 }
@@ -37,7 +37,7 @@ pub fn read(lines: &mut Lines) -> Parsed<Listing> {
     let mut edges = Vec::new();
     while let Some(line) = lines.next_where(is_content)? {
         let mut words = line.words().peekable();
-        match words.next_if(|word| word.parse::<u64>().is_err()) {
+        match words.next_if(|word| !is_whole(word)) {
             // The PACE challenges leave the letter out.
             Some("e" | "a") | None => {}
             // Node weights and coordinates.

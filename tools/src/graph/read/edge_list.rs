@@ -1,12 +1,13 @@
 //! Edge lists: an edge on each row, perhaps under a title and a header, among other columns.
 
-use super::args::Ids;
 use super::collector::Collector;
 use super::counts::Counts;
 use super::fields::{self, Delimiter, Fields, Row};
+use super::ids::{IdCheck, is_spreadsheet_error};
 use super::layout::Layout;
 use super::lines::{Line, Lines, Sample};
-use super::numeral::is_whole;
+use super::numeral::is_number;
+use super::preamble::{holds_edge_numbers, names_ends};
 use super::{Listing, ReadArgs};
 use crate::graph::error::{Parsed, Problem, excerpt};
 use crate::graph::limits::LINE_BYTES;
@@ -15,7 +16,7 @@ pub fn read(lines: &mut Lines, sample: &Sample, args: &ReadArgs) -> Parsed<Listi
     let delimiter = args.delimiter.unwrap_or_else(|| Delimiter::of(sample));
     let commented_counts = Counts::in_comment(sample)?;
     let rows = fields::rows(sample, delimiter);
-    let layout = Layout::of(&rows, delimiter, args)?;
+    let layout = Layout::of(&rows, sample, delimiter, args)?;
     let body = &rows[layout.preamble.len()..];
     if !args.insists_on_edges() {
         refuse_matrix(body, &layout)?;
@@ -25,12 +26,11 @@ pub fn read(lines: &mut Lines, sample: &Sample, args: &ReadArgs) -> Parsed<Listi
         delimiter,
         layout: &layout,
         collector: Collector::new(args.ids),
-        wordy_rows: 0,
-        first_wordy: None,
+        ids: IdCheck::new(args.ids),
         commented_edge: None,
     };
     reader.read_rows(lines)?;
-    reader.refuse_stray_words()?;
+    reader.ids.refuse_stray_words()?;
     if let (None, Some(first), None) = (args.header(), body.first(), layout.header) {
         reader.refuse_doubtful_first_row(first)?;
     }
@@ -38,7 +38,22 @@ pub fn read(lines: &mut Lines, sample: &Sample, args: &ReadArgs) -> Parsed<Listi
         counts.require_all(reader.collector.edge_count(), lines.number())?;
         reader.collector.declare(counts);
     }
-    reader.finish()
+    let mut listing = reader.finish()?;
+    if delimiter == Delimiter::Space && layout.header.is_none() && !args.insists_on_edges() {
+        listing.warnings.extend(ignored_words(body));
+    }
+    Ok(listing)
+}
+
+/// In `New York Boston` the third word is no weight.
+fn ignored_words(body: &[Row]) -> Option<String> {
+    let wordy = |row: &&Row| row.fields.len() > 2 && !is_number(row.fields.get(2));
+    let row = body.iter().filter(|row| !holds_edge_numbers(row)).find(wordy)?;
+    Some(format!(
+        "line {}: {} is ignored; quote names that hold spaces, or pass --columns",
+        row.line.number,
+        excerpt(row.fields.get(2))
+    ))
 }
 
 struct Reader<'a> {
@@ -46,9 +61,7 @@ struct Reader<'a> {
     delimiter: Delimiter,
     layout: &'a Layout<'a>,
     collector: Collector,
-    /// The rows with an id that is no whole number, and the first such id.
-    wordy_rows: usize,
-    first_wordy: Option<(u64, String)>,
+    ids: IdCheck,
     /// The first comment that could be an edge from a node such as `#rust`.
     commented_edge: Option<u64>,
 }
@@ -60,8 +73,9 @@ impl Reader<'_> {
         while let Some(line) = lines.next()? {
             let number = line.number;
             if line.is_comment() {
-                self.note_comment(line, &mut fields);
-                continue;
+                if self.is_skipped_comment(line, &mut fields) {
+                    continue;
+                }
             }
             let mut closed = fields.split(line.text, self.delimiter);
             while !closed {
@@ -96,58 +110,39 @@ impl Reader<'_> {
                 self.delimiter.plural()
             ));
         }
-        if let Some(word) = [a, b].into_iter().find(|id| !is_whole(id)) {
-            if a.contains('\n') || b.contains('\n') {
-                return Err("a node's name runs over several lines; is a quote missing?".into());
-            }
-            if matches!(b, "->" | "--" | "<->" | "-" | "=>") && self.args.columns.is_none() {
-                return Err(format!("{b:?} is no node; pass --columns 1,3"));
-            }
-            self.wordy_rows += 1;
-            self.first_wordy.get_or_insert_with(|| (line, excerpt(word)));
+        if matches!(b, "->" | "--" | "<->" | "=>") && self.args.columns.is_none() {
+            return Err(format!("{b:?} is no node; pass --columns 1,3"));
         }
-        self.collector.edge(a, b)
+        let [a, b] = self.ids.check([a, b], line)?;
+        self.collector.edge(&a, &b)
     }
 
-    fn note_comment(&mut self, line: Line, fields: &mut Fields) {
-        if self.commented_edge.is_none()
-            && fields.split(line.text, self.delimiter)
-            && fields.len() == self.layout.width
-            && fields.get(0).chars().nth(1).is_some_and(char::is_alphabetic)
+    /// A spreadsheet's `#N/A` starts like a comment, but is a bad row.
+    fn is_skipped_comment(&mut self, line: Line, fields: &mut Fields) -> bool {
+        fields.split(line.text, self.delimiter);
+        let first = fields.get(0);
+        if fields.len() == self.layout.width
+            && first.chars().nth(1).is_some_and(char::is_alphabetic)
+            && (self.collector.edge_count() > 0 || !names_ends(fields))
         {
-            self.commented_edge = Some(line.number);
+            self.commented_edge.get_or_insert(line.number);
         }
-    }
-
-    /// A rare word among numbers is more likely a bad line, or a total, than a node.
-    fn refuse_stray_words(&self) -> Parsed<()> {
-        let rows = self.collector.edge_count();
-        let rare = (self.wordy_rows == 1 && rows > 2) || self.wordy_rows * 10 <= rows;
-        match &self.first_wordy {
-            Some((line, word)) if rare && self.args.ids != Some(Ids::Text) => Err(Problem::at(
-                *line,
-                format!(
-                    "{word} stands among ids that are whole numbers; if it is a node, pass --ids text"
-                ),
-            )),
-            _ => Ok(()),
-        }
+        !is_spreadsheet_error(first)
     }
 
     fn refuse_doubtful_first_row(&self, first: &Row) -> Parsed<()> {
         let edges = self.collector.edge_count();
         let fits = |(nodes, declared): (u64, u64)| {
-            let longer =
-                first.fields.len() == 3 && first.fields.get(2).len() > 1 && self.layout.width == 3;
             let within =
                 self.collector.highest_after(1).is_some_and(|highest| u64::from(highest) <= nodes);
-            within && (declared + 1 == edges as u64 || (longer && declared >= edges as u64))
+            within
+                && (declared + 1 == edges as u64
+                    || (first.fields.len() == 3 && declared >= edges as u64))
         };
+        let holds_figures = holds_edge_numbers(first) || first.fields.iter().skip(2).any(is_number);
         let other_reading = if as_counts(&first.fields).is_some_and(fits) {
             "the node and edge counts"
-        } else if !first.fields.iter().any(super::numeral::is_number)
-            && self.collector.first_edge_stands_apart()
-        {
+        } else if !holds_figures && self.collector.first_edge_stands_apart() {
             "a header"
         } else {
             return Ok(());
@@ -175,19 +170,26 @@ impl Reader<'_> {
         let mut listing = self.collector.finish()?;
         listing.remarks.push(format!("separated by {}", self.delimiter.plural()));
         if let Some(last) = preamble.last() {
-            let what = match (header, preamble.len()) {
-                (None, _) => "title",
-                (Some(_), 1) => "header",
-                (Some(_), _) => "title and header",
-            };
-            listing.remarks.push(format!("{what} skipped to line {}", last.line.number));
+            let what = if header.is_some() { "header on" } else { "title up to" };
+            listing.remarks.push(format!("{what} line {}", last.line.number));
         }
         if width > 2 {
             listing.remarks.push(format!("ends in columns {} and {} of {width}", a + 1, b + 1));
         }
-        if let Some(line) = self.commented_edge.filter(|_| self.wordy_rows > 0) {
-            let warning = "is skipped as a comment; if it is an edge, quote its first name";
-            listing.warnings.push(format!("line {line} {warning}"));
+        listing.warnings.extend(self.ids.warning());
+        if self.ids.met_words() {
+            let skipped = self.commented_edge.map(|line| {
+                format!(
+                    "line {line} is skipped as a comment; if it is an edge, quote its first name"
+                )
+            });
+            let title = preamble.last().filter(|_| header.is_none()).map(|row| {
+                let line = row.line.number;
+                format!(
+                    "line {line} is skipped as a title; if it names a node, pass --format adjlist"
+                )
+            });
+            listing.warnings.extend(skipped.into_iter().chain(title));
         }
         Ok(listing)
     }
@@ -205,7 +207,12 @@ fn as_counts(row: &Fields) -> Option<(u64, u64)> {
 fn refuse_matrix(body: &[Row], layout: &Layout) -> Parsed<()> {
     let is_bit = |field: &str| field.parse().is_ok_and(|value: f64| value == 0.0 || value == 1.0);
     let bits = |row: &Row| row.fields.len() >= 3 && row.fields.iter().skip(1).all(is_bit);
-    if body.len() >= 3 && layout.width >= body.len() && body.iter().all(bits) {
+    // Rows may start with their node's name.
+    let indent = layout.width.saturating_sub(body.len());
+    let zero_diagonal =
+        |(index, row): (usize, &Row)| row.fields.get(indent + index).parse() == Ok(0.0);
+    let square = body.len() >= 3 && layout.width >= body.len();
+    if square && (body.iter().all(bits) || body.iter().enumerate().all(zero_diagonal)) {
         return Err(body[0].line.problem(
             "this looks like an adjacency matrix, which vlab does not read; \
              if it is an edge list, pass --format edgelist",

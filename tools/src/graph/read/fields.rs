@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::lines::{Line, Sample};
 use super::numeral::is_number;
+use super::preamble::names_ends;
 
 /// What separates fields. Where two could, the earlier is the likelier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -25,24 +26,23 @@ pub enum Delimiter {
 impl Delimiter {
     const ALL: [Self; 5] = [Self::Tab, Self::Semicolon, Self::Comma, Self::Pipe, Self::Space];
 
-    /// The one that most of the sample's rows use.
+    /// The one that a known header uses, or else most of the sample's rows.
     pub fn of(sample: &Sample) -> Self {
         let mut votes = [0; Self::ALL.len()];
         let mut fields = Fields::default();
         for line in sample.lines().filter(|line| line.is_content()).take(SAMPLE_ROWS) {
-            fields.split(line.text, Self::Space);
-            // What follows may hold anything: `1 2 0,5`, `a b {'x': 1, 'y': 2}`, `(0, 1) (0, 2)`.
-            let is_id = |field: &str| is_number(field) && !field.contains(',');
-            let is_tuple = |field: &str| field.starts_with('(') && field.ends_with(')');
-            let spaced = line.text.contains(" {")
-                || (line.text.trim().contains(' ')
-                    && (0..2).all(|end| is_id(fields.get(end)) || is_tuple(fields.get(end))));
+            let spaced = is_spaced_despite_punctuation(line.text, &mut fields);
             let mut candidates = Self::ALL.into_iter().filter(|&one| !spaced || one == Self::Space);
+            let unquoted = line.text.split('"').step_by(2).collect::<Vec<_>>().join("_");
             let separates = |&delimiter: &Self| {
-                fields.split_by(line.text, delimiter) && fields.filled().count() >= 2
+                fields.split_by(&unquoted, delimiter) && fields.filled().count() >= 2
             };
-            if let Some(delimiter) = candidates.find(separates) {
-                votes[delimiter as usize] += 1;
+            match candidates.find(separates) {
+                Some(delimiter) if delimiter != Self::Space && names_ends(&fields) => {
+                    return delimiter;
+                }
+                Some(delimiter) => votes[delimiter as usize] += 1,
+                None => {}
             }
         }
         let best = Self::ALL.into_iter().min_by_key(|&one| Reverse(votes[one as usize]));
@@ -56,6 +56,25 @@ impl Delimiter {
     fn matches(self, byte: u8) -> bool {
         byte == b"\t;,| "[self as usize] || (self == Self::Space && byte == b'\t')
     }
+}
+
+/// Rows such as `1 2 a;b`, `a b 0,5`, `a b {'x': 1, 'y': 2}` and `(0, 1) (0, 2)`.
+fn is_spaced_despite_punctuation(line: &str, fields: &mut Fields) -> bool {
+    fields.split(line, Delimiter::Space);
+    let ends = [fields.get(0), fields.get(1)];
+    let plain = ends.iter().all(|end| !end.contains([',', ';', '|']));
+    let numbers = ends.into_iter().all(is_number);
+    let annotated = line.contains(" {") || (fields.len() == 3 && is_number(fields.get(2)));
+    let tuples = ends.iter().all(|end| end.starts_with('(') && end.ends_with(')'));
+    let space_first = line.trim().chars().find(|c| c.is_whitespace()) == Some(' ');
+    space_first && (tuples || (plain && (numbers || (annotated && !line.contains('\t')))))
+}
+
+/// Cuts the comment off `a,b # note`, and leaves `a,Flat # 5` whole.
+fn without_comment(line: &str) -> &str {
+    let Some((row, comment)) = line.split_once('#') else { return line };
+    let is_note = comment.starts_with(' ') && !comment.trim_start().starts_with(char::is_numeric);
+    if is_note && row.ends_with([' ', '\t']) && !row.contains('"') { row } else { line }
 }
 
 const SAMPLE_ROWS: usize = 2000;
@@ -84,6 +103,13 @@ pub fn rows(sample: &Sample, delimiter: Delimiter) -> Vec<Row<'_>> {
     rows
 }
 
+/// The median number of fields; 0 without rows.
+pub fn usual_width(rows: &[Row]) -> usize {
+    let mut widths: Vec<usize> = rows.iter().map(|row| row.fields.len()).collect();
+    widths.sort_unstable();
+    widths.get(widths.len() / 2).copied().unwrap_or(0)
+}
+
 /// The fields of one row, trimmed and unquoted, up to the last that is not empty.
 #[derive(Default, PartialEq)]
 pub struct Fields {
@@ -109,8 +135,13 @@ impl Fields {
         self.iter().filter(|field| !field.is_empty())
     }
 
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.iter().position(|field| field.eq_ignore_ascii_case(name))
+    }
+
     /// Starts a row. Returns false if a quote is still open at the end of the line.
     pub fn split(&mut self, line: &str, delimiter: Delimiter) -> bool {
+        let line = without_comment(line);
         // Files typed by hand mix tabs with spaces.
         let typed = delimiter == Delimiter::Tab
             && !line.contains('\t')

@@ -4,17 +4,14 @@ use super::Listing;
 use super::args::Ids;
 use super::collector::Collector;
 use super::counts::Counts;
-use super::lines::{Line, Lines, Sample};
+use super::lines::{Lines, Sample};
+use super::numeral::is_whole;
 use crate::graph::error::{Parsed, Problem};
 use crate::graph::limits::NODES;
 
-fn comment_words(line: Line<'_>) -> Vec<&str> {
-    line.text.trim_start().strip_prefix('%').unwrap_or_default().split_whitespace().collect()
-}
-
 pub fn resembles(sample: &Sample) -> bool {
     let mut comments = sample.lines().take_while(|line| !line.is_content());
-    comments.any(|line| matches!(comment_words(line)[..], ["sym" | "asym" | "bip", _]))
+    comments.any(|line| matches!(line.comment_words()[..], ["sym" | "asym" | "bip", _]))
 }
 
 pub fn read(lines: &mut Lines) -> Parsed<Listing> {
@@ -24,7 +21,7 @@ pub fn read(lines: &mut Lines) -> Parsed<Listing> {
     let mut declared = None;
     while let Some(line) = lines.next()? {
         if line.is_content() {
-            let mut words = line.text.split([' ', '\t', ',']).filter(|word| !word.is_empty());
+            let mut words = line.words();
             let ends = [words.next(), words.next()];
             for end in ends {
                 line.whole_number(end, "a node number")?;
@@ -38,9 +35,9 @@ pub fn read(lines: &mut Lines) -> Parsed<Listing> {
             }
             .map_err(|message| line.problem(message))?;
         } else if collector.edge_count() == 0 {
-            match comment_words(line)[..] {
+            match line.comment_words()[..] {
                 ["bip", ..] => prefixes = Some(["L", "R"]),
-                [edges, left, right] if edges.parse::<u64>().is_ok() => {
+                [edges, left, right] if [edges, left, right].into_iter().all(is_whole) => {
                     let right = line.count(Some(right), "the node count", NODES)?;
                     declared = Some((Counts::parse(line, Some(left), Some(edges))?, right));
                 }

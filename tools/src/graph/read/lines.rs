@@ -190,18 +190,34 @@ fn is_line_end(byte: &u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
+/// A file that went through a spreadsheet has commas or semicolons for its spaces.
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || c == ',' || c == ';'
+}
+
 impl<'a> Line<'a> {
     pub fn is_comment(self) -> bool {
-        matches!(self.text.trim_start().as_bytes(), [b'#' | b'%', ..] | [b'/', b'/', ..])
+        match self.text.trim_start().as_bytes() {
+            [b'#' | b'%', ..] | [b'/', b'/', ..] | [b'`', b'`', b'`', ..] => true,
+            // A spreadsheet quotes a comment that holds a comma.
+            [b'"', b'#' | b'%', b' ', ..] => true,
+            _ => false,
+        }
     }
 
     pub fn is_content(self) -> bool {
-        !self.text.trim_start().is_empty() && !self.is_comment()
+        !self.text.trim_start_matches(is_separator).is_empty() && !self.is_comment()
     }
 
     /// The words before any comment.
     pub fn words(self) -> impl Iterator<Item = &'a str> {
-        self.text.split_whitespace().take_while(|word| !word.starts_with(['#', '%']))
+        let words = self.text.split(is_separator).filter(|word| !word.is_empty());
+        words.take_while(|word| !word.starts_with(['#', '%']))
+    }
+
+    /// The words of a comment, after its mark.
+    pub fn comment_words(self) -> Vec<&'a str> {
+        Self { text: self.text.trim_start_matches([' ', '#', '%']), ..self }.words().collect()
     }
 
     pub fn problem(self, message: impl ToString) -> Problem {

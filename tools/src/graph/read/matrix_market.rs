@@ -30,7 +30,7 @@ pub fn read(lines: &mut Lines) -> Parsed<Listing> {
 
 fn header(lines: &mut Lines) -> Parsed<Counts> {
     while let Some(line) = lines.next()? {
-        if banner(line).is_some_and(|banner| banner.contains(" array")) {
+        if banner(line).is_some_and(|banner| banner.contains("array")) {
             return Err(line.problem("this is a dense array; save it in coordinate form"));
         }
         if !line.is_content() {

@@ -80,10 +80,10 @@ impl Rows {
         let (node, neighbour) = loop {
             match (upward.next(), downward.next()) {
                 (None, None) => return Ok(self.downward.len()),
-                (up, down) if up == down => {}
-                (Some(&up), down) if down.is_none_or(|&down| up < down) => break up,
+                (Some(up), Some(down)) if up == down => {}
+                (Some(up), Some(down)) if up < down => break *up,
+                (Some(up), None) => break *up,
                 (_, Some(&(lower, higher))) => break (higher, lower),
-                (Some(&up), None) => break up,
             }
         };
         let (a, b) = (node + 1, neighbour + 1);

@@ -9,13 +9,18 @@ mod detect;
 mod dimacs;
 mod edge_list;
 mod fields;
+mod ids;
 mod interner;
 mod konect;
 mod layout;
 mod lines;
+mod lookalikes;
 mod matrix_market;
 mod metis;
 mod numeral;
+mod preamble;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::Read;
