@@ -1,10 +1,28 @@
-//! `vlab cluster`.
+//! `vlab cluster`: describe a cluster, or write the configuration for one.
 
-use crate::exit::{Failure, Outcome};
+mod config;
+mod info;
+
+use crate::exit::Outcome;
+use crate::process;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err(Failure::failed("not built yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show the nodes, whether and how fast each answers, and the stores.
+    Info(info::Args),
+    /// Write the files that Voldemort needs to start on a list of hosts.
+    Config(config::Args),
+}
+
+pub fn run(args: Args) -> Outcome {
+    match args.command {
+        Command::Info(args) => process::block_on(info::run(args)),
+        Command::Config(args) => config::run(args),
+    }
 }

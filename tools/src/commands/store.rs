@@ -1,10 +1,61 @@
-//! `vlab store`.
+//! `vlab store`: list, add, delete, truncate and dump stores, over each node's admin port.
 
-use crate::exit::{Failure, Outcome};
+mod change;
+mod dump;
+mod list;
+mod settings;
+mod survey;
+
+use voldemort_proto::admin::Admin;
+
+pub use list::{describe_stores, store_json};
+pub use settings::Settings;
+
+use super::connect::ClusterArgs;
+use crate::exit::{OrBadInput, Outcome};
+use crate::process;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    cluster: ClusterArgs,
+    /// Act on these nodes alone.
+    #[arg(long, global = true, value_name = "ID", value_delimiter = ',')]
+    node: Vec<u16>,
+    /// Print one JSON object per line.
+    #[arg(long, global = true)]
+    json: bool,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err(Failure::failed("not built yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the stores, and the nodes that have each.
+    List,
+    /// Add a store on every node.
+    Add(change::AddArgs),
+    /// Delete a store and its data on every node.
+    Delete(change::DestroyArgs),
+    /// Remove every key of a store on every node.
+    Truncate(change::DestroyArgs),
+    /// Print every key of a store as JSON Lines, merged over its replicas.
+    Dump(dump::Args),
+}
+
+pub fn run(args: Args) -> Outcome {
+    process::block_on(async {
+        let client = args.cluster.connect().await?;
+        let mut admin = Admin::from(&client).with_timeout(args.cluster.timeout);
+        if !args.node.is_empty() {
+            admin = admin.only(&args.node).or_bad_input()?;
+        }
+        match args.command {
+            Command::List => list::run(&admin, args.json).await,
+            Command::Add(add) => change::add(&admin, &client.cluster(), add, args.json).await,
+            Command::Delete(delete) => change::delete(&admin, delete, args.json).await,
+            Command::Truncate(truncate) => change::truncate(&admin, truncate, args.json).await,
+            Command::Dump(dump) => dump::run(&admin, dump).await,
+        }
+    })
 }

@@ -1,0 +1,109 @@
+//! Nodes that are down or misbehave, and requests that must not be sent.
+
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use voldemort_proto::StoreDefinition;
+use voldemort_proto::admin::{Admin, AdminError, Cause, InvalidRequest};
+use voldemort_proto::env::sim::Sim;
+use voldemort_proto::env::{Address, Env};
+use voldemort_proto::standin::{StandIn, layout};
+
+const TIMEOUT: Duration = Duration::from_secs(2);
+
+fn simulate<T>(test: impl AsyncFnOnce(&Env) -> T) -> T {
+    let sim = Sim::new(1);
+    let env = sim.host("lab");
+    sim.block_on(test(&env))
+}
+
+#[test]
+fn a_node_that_is_down_is_named_and_the_others_go_ahead() {
+    simulate(async |env| {
+        let mut standin = StandIn::start(env, 3).await.unwrap();
+        let admin = Admin::new(env, standin.cluster().clone());
+        let store = StoreDefinition::new("photos", 3);
+        standin.stop_node(1).await;
+        let reports = admin.add_store(&store).await.unwrap();
+        let done: Vec<_> =
+            reports.iter().map(|report| (report.node, report.outcome.is_ok())).collect();
+        assert_eq!(done, [(0, true), (1, false), (2, true)]);
+        let error = reports[1].outcome.as_ref().unwrap_err();
+        assert!(!error.may_have_applied());
+        let address = standin.cluster().nodes()[1].admin_address();
+        assert!(error.to_string().starts_with(&format!("node 1 (admin port {address}): cannot")));
+        let mut dump = admin.dump(&store);
+        assert_eq!(dump.next().await.unwrap_err().node, 1);
+
+        standin.restart_node(1).await.unwrap();
+        let reports = admin.only(&[1]).unwrap().add_store(&store).await.unwrap();
+        assert!(matches!(&reports[..], [report] if report.outcome.is_ok()));
+        assert_eq!(dump.next().await.unwrap(), None);
+    });
+}
+
+#[test]
+fn unsafe_stores_are_refused_before_any_node_is_asked() {
+    simulate(async |env| {
+        let admin = Admin::new(env, layout([(Address::new("nowhere", 1), 2)]).unwrap());
+        let add = async |name: &str, n| admin.add_store(&StoreDefinition::new(name, n)).await;
+        for name in ["", "../x", "a/b", ".version", "-x", "a b", "<a>", "é", &"x".repeat(201)] {
+            assert!(matches!(add(name, 1).await, Err(InvalidRequest::Name(_))), "{name}");
+        }
+        assert!(matches!(add("cluster.xml", 1).await, Err(InvalidRequest::ReservedName(_))));
+        assert!(matches!(add("a", 2).await, Err(InvalidRequest::TooManyReplicas { .. })));
+        assert!(matches!(add("a", 0).await, Err(InvalidRequest::Definition(_))));
+        assert!(matches!(admin.only(&[5]), Err(InvalidRequest::UnknownNode(5))));
+    });
+}
+
+/// The errors of a list, a truncate and a dump against a port that sends `greeting`, then `reply`,
+/// and then closes or stays silent.
+fn errors_from(greeting: &'static [u8], reply: &'static [u8], close: bool) -> [AdminError; 3] {
+    simulate(async |env| {
+        let listener = env.listen(&Address::new("lab", 2)).await.unwrap();
+        let _peer = env.start(async move {
+            let mut kept = Vec::new();
+            while let Ok(mut stream) = listener.accept().await {
+                for answer in [greeting, reply] {
+                    let _ = stream.read(&mut [0; 512]).await;
+                    let _ = stream.write_all(answer).await;
+                }
+                kept.extend((!close).then_some(stream));
+            }
+        });
+        let admin = Admin::new(env, layout([(Address::new("lab", 1), 2)]).unwrap());
+        let admin = admin.with_timeout(TIMEOUT);
+        let errors = [
+            admin.stores().await.remove(0).outcome.unwrap_err(),
+            admin.truncate("test").await.remove(0).outcome.unwrap_err(),
+            admin.dump(&StoreDefinition::new("test", 1)).next().await.unwrap_err(),
+        ];
+        assert!(env.now() < 3 * TIMEOUT + Duration::from_secs(1));
+        errors
+    })
+}
+
+#[test]
+fn a_port_that_does_not_speak_ad1_is_unreachable() {
+    for greeting in [&b""[..], b"o", b"HTTP/1.1 400 Bad Request\r\n"] {
+        for error in errors_from(greeting, b"", false) {
+            assert!(matches!(error.cause, Cause::Unreachable(_)), "{error}");
+        }
+    }
+}
+
+#[test]
+fn broken_replies_are_typed_errors() {
+    for error in errors_from(b"ok", b"\x03\0\0\0only a start", false) {
+        assert!(matches!(error.cause, Cause::TimedOut(TIMEOUT)) && error.may_have_applied());
+    }
+    for error in errors_from(b"ok", b"\0\0\0\x09cut", true) {
+        assert!(matches!(error.cause, Cause::Closed), "{error}");
+    }
+    for reply in [&b"\x7f\xff\xff\xff"[..], b"\xff\xff\xff\xfe", b"\0\0\0\x02\xff\xff"] {
+        for error in errors_from(b"ok", reply, false) {
+            assert!(matches!(error.cause, Cause::BadReply(_)), "{error}");
+        }
+    }
+}
