@@ -21,6 +21,10 @@ pub enum Error {
     UnknownLink { name: String, known: Vec<String> },
     #[error("there is already a link `{0}`")]
     DuplicateLink(String),
+    #[error("the cluster needs {count} ports in a row, which do not fit from {first} on")]
+    PortRange { first: u16, count: usize },
+    #[error("the control API asks for no password, so it listens only on loopback, not on {0}")]
+    ControlNotLoopback(Address),
     #[error(transparent)]
     Invalid(#[from] ParseError),
     #[error("cannot start the relay: {0}")]
@@ -33,7 +37,9 @@ impl Error {
     /// Whether the request was at fault, rather than the host or the network.
     pub fn is_bad_input(&self) -> bool {
         match self {
-            Self::Loop(_)
+            Self::PortRange { .. }
+            | Self::ControlNotLoopback(_)
+            | Self::Loop(_)
             | Self::UnknownLink { .. }
             | Self::DuplicateLink(_)
             | Self::Invalid(_) => true,

@@ -17,12 +17,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod cli;
+mod cluster;
+mod control;
 mod error;
 pub mod model;
 mod proxy;
 mod relay;
+mod rewrite;
 mod stats;
 
+pub use control::Control;
 pub use error::Error;
 pub use proxy::{LinkSpec, Options, Proxy};
 pub use relay::TimerKind;

@@ -97,7 +97,7 @@ impl Proxy {
 
     /// Adds a link, and returns the address that it listens on.
     pub fn add(&self, link: LinkSpec) -> Result<SocketAddr, Error> {
-        let port = Port::new(bind(&link.listen)?, resolve(&link.upstream)?);
+        let port = Port::new(bind(&link.listen)?, resolve(&link.upstream)?, None);
         let address = port.address;
         self.add_ports(link.name, link.conditions, vec![port])?;
         Ok(address)

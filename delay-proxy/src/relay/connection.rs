@@ -1,5 +1,6 @@
 //! A client's socket, the server's, and the two flows between them.
 
+use std::borrow::Cow;
 use std::io::{self, ErrorKind};
 use std::net::Shutdown;
 use std::time::Duration;
@@ -10,10 +11,11 @@ use mio::{Interest, Registry, Token};
 
 use super::clock::Clock;
 use super::flow::{CHUNK, Chunk, Flow};
-use super::route::{Route, Upstream};
+use super::route::{Port, Route, Upstream};
 use super::socket;
 use crate::model::Direction::{self, Down, Up};
 use crate::model::{Fault, Schedule};
+use crate::rewrite::Conversation;
 
 const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
 /// While draining, how long a silent server is given to answer or close.
@@ -86,6 +88,7 @@ pub(super) struct Connection {
     tokens: [Token; 2],
     schedule: Schedule,
     dial: Option<Dial>,
+    conversation: Option<Conversation>,
     /// When it ends at the latest, once it is draining or lingering.
     give_up_at: Option<Duration>,
 }
@@ -137,17 +140,18 @@ impl Dial {
 impl Connection {
     pub fn open(
         client: TcpStream,
-        upstream: Upstream,
-        route: usize,
+        port: &Port,
         schedule: Schedule,
         tokens: [Token; 2],
         shared: &Shared,
     ) -> io::Result<Self> {
         let client = Side::new(client, &shared.registry, tokens[0])?;
-        let mut dial = Dial { upstream, candidate: 0, deadline: Duration::ZERO };
+        let mut dial =
+            Dial { upstream: port.upstream.clone(), candidate: 0, deadline: Duration::ZERO };
         let server = dial.attempt(shared, tokens[1], ErrorKind::AddrNotAvailable.into())?;
         Ok(Self {
-            route,
+            route: port.route,
+            conversation: port.directory.clone().map(Conversation::new),
             wake_at: None,
             in_line: false,
             sides: [client, server],
@@ -280,11 +284,21 @@ impl Connection {
         let arrived = shared.clock.arrival(stamp).max(source.read_from);
         let buffer = std::mem::take(&mut shared.buffer);
         if count > 0 {
-            self.enqueue(direction, &buffer[..count], arrived, route, shared);
+            let bytes = self.inspect(direction, &buffer[..count]);
+            self.enqueue(direction, &bytes, arrived, route, shared);
         } else {
-            self.end_input(direction, arrived, route);
+            self.end_input(direction, arrived, route, shared);
         }
         shared.buffer = buffer;
+    }
+
+    fn inspect<'a>(&mut self, direction: Direction, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        match (&mut self.conversation, direction) {
+            (Some(conversation), Down) => return conversation.server_sent(bytes),
+            (Some(conversation), Up) => conversation.client_sent(bytes),
+            (None, _) => {}
+        }
+        Cow::Borrowed(bytes)
     }
 
     fn enqueue(
@@ -295,6 +309,9 @@ impl Connection {
         route: &mut Route,
         shared: &mut Shared,
     ) {
+        if bytes.is_empty() {
+            return;
+        }
         let Some(passage) = route.link.enter(&mut self.schedule, direction, arrived, bytes.len())
         else {
             route.meters[direction as usize].counts.lost_bytes += bytes.len() as u64;
@@ -308,7 +325,17 @@ impl Connection {
         source.flow.push(chunk, &mut shared.queued);
     }
 
-    fn end_input(&mut self, direction: Direction, arrived: Duration, route: &mut Route) {
+    fn end_input(
+        &mut self,
+        direction: Direction,
+        arrived: Duration,
+        route: &mut Route,
+        shared: &mut Shared,
+    ) {
+        if let Some(conversation) = self.conversation.as_mut().filter(|_| direction == Down) {
+            let unfinished = conversation.server_closed();
+            self.enqueue(direction, &unfinished, arrived, route, shared);
+        }
         let passage = route.link.enter(&mut self.schedule, direction, arrived, 0);
         self.sides[direction as usize].input = Input::Ending(passage.map_or(arrived, |p| p.due));
     }

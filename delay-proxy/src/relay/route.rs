@@ -10,6 +10,7 @@ use voldemort_proto::env::Address;
 
 use super::meter::Meter;
 use crate::model::{Conditions, Direction, Link};
+use crate::rewrite::Directory;
 use crate::{LinkStats, PortStats};
 
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
@@ -27,11 +28,17 @@ pub(crate) struct Port {
     pub(super) listener: Option<TcpListener>,
     pub(super) upstream: Upstream,
     pub(super) route: usize,
+    /// Set if a Voldemort node is behind it.
+    pub(super) directory: Option<Arc<Directory>>,
 }
 
 impl Port {
-    pub fn new((listener, address): (TcpListener, SocketAddr), upstream: Upstream) -> Self {
-        Self { address, listener: Some(listener), upstream, route: 0 }
+    pub fn new(
+        (listener, address): (TcpListener, SocketAddr),
+        upstream: Upstream,
+        directory: Option<Arc<Directory>>,
+    ) -> Self {
+        Self { address, listener: Some(listener), upstream, route: 0, directory }
     }
 
     pub(super) fn is_reached_by(&self, upstream: &Upstream) -> bool {

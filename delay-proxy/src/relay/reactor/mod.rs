@@ -239,9 +239,8 @@ impl Reactor {
 
     fn admit(&mut self, client: TcpStream, port: usize) {
         let now = self.now();
-        let Port { route: index, ref upstream, .. } = self.ports[port];
-        let upstream = upstream.clone();
-        let route = &mut self.routes[index];
+        let port = &self.ports[port];
+        let route = &mut self.routes[port.route];
         let Some(schedule) = route.link.admit(route.next_seed()) else {
             route.counts.refused += 1;
             return socket::reset_on_close(&client);
@@ -250,7 +249,7 @@ impl Reactor {
         self.in_use.cancel();
         let key = self.connections.vacant_key();
         let tokens = [Token(2 * key), Token(2 * key + 1)];
-        match Connection::open(client, upstream, index, schedule, tokens, &self.shared) {
+        match Connection::open(client, port, schedule, tokens, &self.shared) {
             Ok(connection) => {
                 route.counts.open += 1;
                 self.connections.insert(connection);

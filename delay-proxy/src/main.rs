@@ -1,0 +1,5 @@
+//! The proxy alone, for hosts that need nothing else of vlab.
+
+fn main() -> std::process::ExitCode {
+    delay_proxy::cli::main()
+}
