@@ -1,0 +1,160 @@
+//! The clients and the servers: a thread each, so that they leave the proxy room.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{Shutdown, SocketAddr};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use mio::net::{TcpListener, TcpStream};
+use mio::{Events, Interest, Poll, Token};
+use slab::Slab;
+
+use crate::Result;
+
+const MESSAGE: [u8; 64] = [7; 64];
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Run before each turn, and not counted.
+pub const WARM_UP: Duration = Duration::from_millis(200);
+
+pub fn echo_server() -> Result<SocketAddr> {
+    let listener = TcpListener::bind("127.0.0.1:0".parse()?)?;
+    rustix::net::listen(&listener, 4096)?;
+    let address = listener.local_addr()?;
+    thread::spawn(move || echo(listener).expect("the echo server failed"));
+    Ok(address)
+}
+
+fn echo(mut listener: TcpListener) -> io::Result<()> {
+    const LISTENER: Token = Token(usize::MAX - 1);
+    let (mut poll, mut events) = (Poll::new()?, Events::with_capacity(1024));
+    poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
+    let mut sockets: Slab<TcpStream> = Slab::new();
+    let mut buffer = [0; 1024];
+    loop {
+        poll.poll(&mut events, None)?;
+        for event in &events {
+            if event.token() == LISTENER {
+                while let Ok((mut socket, _)) = listener.accept() {
+                    socket.set_nodelay(true)?;
+                    poll.registry().register(
+                        &mut socket,
+                        Token(sockets.vacant_key()),
+                        Interest::READABLE,
+                    )?;
+                    sockets.insert(socket);
+                }
+            } else if let Some(socket) = sockets.get_mut(event.token().0) {
+                let echoed =
+                    socket.read(&mut buffer).and_then(|count| socket.write_all(&buffer[..count]));
+                if event.is_read_closed()
+                    || echoed.is_err_and(|e| e.kind() != ErrorKind::WouldBlock)
+                {
+                    sockets.remove(event.token().0);
+                }
+            }
+        }
+    }
+}
+
+struct Client {
+    socket: TcpStream,
+    asked: Instant,
+    received: usize,
+}
+
+impl Client {
+    fn ask(&mut self) -> io::Result<()> {
+        (self.asked, self.received) = (Instant::now(), 0);
+        self.socket.write_all(&MESSAGE)
+    }
+
+    /// The round trip, once the whole echo is in.
+    fn listen(&mut self) -> io::Result<Option<Duration>> {
+        match self.socket.read(&mut [0; MESSAGE.len()]) {
+            Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
+            Ok(count) => self.received += count,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
+            Err(error) => return Err(error),
+        }
+        Ok((self.received == MESSAGE.len()).then(|| self.asked.elapsed()))
+    }
+}
+
+pub struct Clients {
+    poll: Poll,
+    clients: Vec<Client>,
+}
+
+impl Clients {
+    /// Returns once every connection has had an answer.
+    pub fn dial(proxy: SocketAddr, count: usize) -> Result<Self> {
+        let mut all = Self { poll: Poll::new()?, clients: Vec::new() };
+        for token in (0..count).map(Token) {
+            let socket = std::net::TcpStream::connect(proxy)?;
+            socket.set_nodelay(true)?;
+            socket.set_nonblocking(true)?;
+            let mut socket = TcpStream::from_std(socket);
+            all.poll.registry().register(&mut socket, token, Interest::READABLE)?;
+            all.clients.push(Client { socket, asked: Instant::now(), received: 0 });
+        }
+        all.ask_once()?;
+        Ok(all)
+    }
+
+    /// Asks on every connection, and counts the answers.
+    pub fn ask_once(&mut self) -> Result<usize> {
+        Ok(self.closed_loop(Instant::now(), Duration::ZERO)?.len())
+    }
+
+    /// The round trips of the requests sent within `length`, after the warm-up.
+    pub fn run(&mut self, length: Duration) -> Result<Vec<Duration>> {
+        self.closed_loop(Instant::now() + WARM_UP, length)
+    }
+
+    /// All connections start together, and each asks again as soon as it has its answer.
+    fn closed_loop(&mut self, start: Instant, length: Duration) -> Result<Vec<Duration>> {
+        let (mut trips, mut events) = (Vec::with_capacity(1 << 20), Events::with_capacity(1024));
+        self.clients.iter_mut().try_for_each(Client::ask)?;
+        let mut waiting = self.clients.len();
+        while waiting > 0 {
+            self.poll.poll(&mut events, Some(PATIENCE))?;
+            if events.is_empty() {
+                return Err(format!("{waiting} connections got no answer").into());
+            }
+            for event in &events {
+                let client = &mut self.clients[event.token().0];
+                let Some(trip) = client.listen()? else { continue };
+                trips.extend((client.asked >= start).then_some(trip));
+                if client.asked + trip < start + length {
+                    client.ask()?;
+                } else {
+                    waiting -= 1;
+                }
+            }
+        }
+        Ok(trips)
+    }
+}
+
+/// Sends as fast as possible, and gives the bytes a second that reach `sink`.
+pub fn stream(proxy: SocketAddr, sink: &std::net::TcpListener, length: Duration) -> Result<f64> {
+    let sender = std::net::TcpStream::connect(proxy)?;
+    let (mut receiver, _) = sink.accept()?;
+    receiver.set_read_timeout(Some(PATIENCE))?;
+    let start = Instant::now() + WARM_UP;
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let block = vec![7; 256 << 10];
+            while (&sender).write_all(&block).is_ok() {}
+        });
+        let (mut buffer, mut total) = (vec![0; 256 << 10], 0);
+        let mut outcome = Ok(());
+        while outcome.is_ok() && Instant::now() < start + length {
+            outcome = receiver.read_exact(&mut buffer);
+            total += if Instant::now() >= start { buffer.len() } else { 0 };
+        }
+        let rate = total as f64 / start.elapsed().as_secs_f64();
+        sender.shutdown(Shutdown::Both)?;
+        Ok(outcome.map(|()| rate)?)
+    })
+}
