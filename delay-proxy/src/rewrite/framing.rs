@@ -6,6 +6,7 @@ use voldemort_proto::native::Scanner;
 #[derive(Clone, Copy)]
 pub(super) struct Lost;
 
+#[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each message")]
 pub(super) enum Framer {
     /// Inside the `i32` length of a pb0 or ad1 frame.
     Length {

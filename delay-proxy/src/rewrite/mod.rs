@@ -34,6 +34,7 @@ enum Protocol {
     Native(Version),
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every connection is talking")]
 enum Stage {
     Handshake,
     /// With the framer of the current request.
