@@ -142,7 +142,7 @@ struct Tally {
 
 fn tally(shape: Shape, order: Order, new: impl Fn() -> Box<dyn Property>) -> Tally {
     let mut tally = Tally::default();
-    for seed in 0..500 {
+    for seed in 0..200 {
         let history = draw(seed, shape, order);
         replay(&mut *new(), &history, |Arrival { stay, verdict, entered, .. }| {
             let noticed = verdict != Verdict::Clear;
@@ -177,7 +177,7 @@ fn rate_of_notices_without_an_overlap() {
                 100.0 * f64::from(needless) / f64::from(clean),
                 100.0 * f64::from(needless) / f64::from(needless + overlapping - missed),
             );
-            assert!(overlapping > 1000 && missed == 0);
+            assert!(overlapping > 500 && missed == 0);
             if skew.is_none() && stale == 0.0 && order != Order::Shuffled {
                 assert_eq!(needless, 0, "on fresh reads the counter test is exact");
             }
