@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::env::Address;
 use crate::frame::{FrameError, MAX_FRAME};
-use crate::{ClockError, ErrorCode, MetadataError};
+use crate::{ClockError, ErrorCode, MetadataError, SerializerError};
 
 /// Why a call failed.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -38,6 +38,9 @@ pub enum Error {
     /// The clock would damage the key. Nothing was sent.
     #[error(transparent)]
     Clock(#[from] ClockError),
+    /// A key or value does not fit the store's serializer, or this client lacks that serializer.
+    #[error(transparent)]
+    Serializer(#[from] SerializerError),
     /// The request is more than a server reads. Nothing was sent.
     #[error("a request of {0} bytes is over the server's limit of {MAX_FRAME}")]
     TooLarge(usize),

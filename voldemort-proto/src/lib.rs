@@ -1,4 +1,39 @@
 //! A client for Project Voldemort.
+//!
+//! [`Client::connect`] reads a cluster's metadata from any node. A [`Store`] then reads and writes
+//! data that Java clients can share, and a [`RawStore`] does the same with plain bytes.
+//!
+//! ```
+//! use voldemort_proto::{Client, Quorum, Versioned};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let cluster = voldemort_proto::standin::StandIn::start(&Default::default(), 3).await?;
+//! # let url = format!("tcp://{}", cluster.bootstrap()[0]);
+//! let client = Client::connect(url.parse()?).await?;
+//! let store = client.store::<String>("test")?;
+//! store.put("greeting", "hello").await?;
+//!
+//! // A versioned put succeeds only if nobody has written since the read.
+//! let read = store.get("greeting").await?.expect("it was just written");
+//! let changed = Versioned { value: read.value + ", world", clock: read.clock };
+//! store.put_versioned("greeting", changed.clone()).await?;
+//! assert!(store.put_versioned("greeting", changed).await.unwrap_err().is_obsolete());
+//!
+//! // Settings are overridden on a cheap copy of the handle.
+//! let careful = store.raw().with_quorum(Quorum::new(3, 3))?;
+//! assert_eq!(careful.get("greeting").await?[0].value, "hello, world");
+//!
+//! // At W=1 the other replicas are written in the background.
+//! client.flush().await;
+//! # Ok(()) }
+//! ```
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `gzip-keys` | on | Stores with compressed keys. It builds zlib, which takes a C compiler. |
+//! | `standin` | off | `standin`, an in-memory server for tests. |
+//! | `sim` | off | `env::sim`, a virtual clock and network. |
 
 pub mod admin;
 mod client;
@@ -11,11 +46,14 @@ mod metadata;
 pub mod native;
 mod pb;
 mod ring;
+mod serializer;
 #[cfg(feature = "standin")]
 pub mod standin;
 mod versioned;
 
-pub use client::{Client, ClientConfig, ClientStats, Quorum, RawStore, Replica, Route};
+pub use client::{
+    Client, ClientConfig, ClientStats, NodeOverride, Quorum, RawStore, Replica, Route, Store,
+};
 pub use clock::{Causality, ClockError, VectorClock};
 pub use code::ErrorCode;
 pub use error::{Cause, Error, MissedQuorum, NodeFailure};
@@ -24,4 +62,5 @@ pub use metadata::{
     Zone,
 };
 pub use ring::{Placement, Ring};
+pub use serializer::{Decode, Encode, Json, Serializer, SerializerError};
 pub use versioned::{Versioned, resolve};

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use voldemort_proto::env::Address;
-use voldemort_proto::{Cause, Client, ClientConfig, Error, RawStore};
+use voldemort_proto::{Cause, Client, ClientConfig, Error, NodeOverride, Quorum, RawStore, Route};
 
 use crate::exit::{Failure, Outcome};
 
@@ -17,8 +16,8 @@ pub struct ClusterArgs {
     pub bootstrap: Option<String>,
     /// Dial this address for a node, not the one it advertises. Repeat it, or use commas.
     #[arg(long, global = true, env = "VLAB_NODE_ADDR", value_name = "ID=HOST[:PORT]")]
-    #[arg(value_delimiter = ',', value_parser = parse_node_addr)]
-    pub node_addr: Vec<NodeAddr>,
+    #[arg(value_delimiter = ',')]
+    pub node_addr: Vec<NodeOverride>,
     /// How long a node may take over one request.
     #[arg(long, global = true, env = "VLAB_TIMEOUT", default_value = "5s")]
     #[arg(value_name = "DURATION", value_parser = parse_positive_duration)]
@@ -32,11 +31,25 @@ pub struct StoreArg {
     pub store: String,
 }
 
-#[derive(Clone, Debug)]
-pub struct NodeAddr {
-    id: u16,
-    host: String,
-    port: Option<u16>,
+/// How `kv` and `bench` reach the replicas.
+#[derive(Clone, Debug, clap::Args)]
+pub struct RoutingArgs {
+    /// master, as the Java client does, or fanout, which asks all replicas at once.
+    #[arg(long, global = true, default_value_t)]
+    route: Route,
+    /// How many replicas must answer a read and a write [default: the store's own].
+    #[arg(long, global = true, value_name = "R,W")]
+    quorum: Option<Quorum>,
+    /// This machine's zone; zone-routed stores then ask its replicas first.
+    #[arg(long, global = true, env = "VLAB_ZONE", value_name = "ID")]
+    zone: Option<u16>,
+}
+
+impl RoutingArgs {
+    pub fn apply(&self, config: ClientConfig) -> ClientConfig {
+        let config = self.quorum.into_iter().fold(config.route(self.route), ClientConfig::quorum);
+        self.zone.into_iter().fold(config, ClientConfig::zone)
+    }
 }
 
 impl ClusterArgs {
@@ -45,10 +58,7 @@ impl ClusterArgs {
         let Some(urls) = self.bootstrap.as_deref() else { return Ok(None) };
         let config: ClientConfig = urls.parse().map_err(explain)?;
         let config = config.request_timeout(self.timeout).connect_timeout(self.timeout);
-        Ok(Some(self.node_addr.iter().fold(config, |config, node| match node.port {
-            Some(port) => config.node_address(node.id, Address::new(&node.host, port)),
-            None => config.node_host(node.id, &node.host),
-        })))
+        Ok(Some(self.node_addr.iter().cloned().fold(config, ClientConfig::node_override)))
     }
 
     pub fn config(&self) -> Outcome<ClientConfig> {
@@ -71,15 +81,7 @@ impl StoreArg {
 /// Bootstraps, and fails if a remote cluster's nodes can only be dialled on its own loopback.
 pub async fn connect(config: ClientConfig) -> Outcome<Client> {
     let client = Client::connect(config).await.map_err(explain)?;
-    if client.config().bootstrap().iter().any(|url| url.is_loopback() || url.is_wildcard()) {
-        return Ok(client);
-    }
-    let cluster = client.cluster();
-    let local = cluster.nodes().iter().filter(|node| {
-        node.address().is_loopback()
-            && client.address_of(node.id()).as_ref() == Some(node.address())
-    });
-    let pings = join_all(local.map(|node| client.ping(node.id()))).await;
+    let pings = join_all(client.loopback_nodes().into_iter().map(|node| client.ping(node))).await;
     // The cluster may be on this very machine, under the machine's public name.
     if pings.iter().any(Result::is_ok) {
         tracing::warn!(
@@ -121,15 +123,6 @@ fn shell_word(text: &str) -> String {
         return text.to_owned();
     }
     format!("'{}'", text.replace('\'', r"'\''"))
-}
-
-fn parse_node_addr(text: &str) -> Result<NodeAddr, String> {
-    let (id, place) = text.trim().split_once('=').ok_or("expected ID=HOST[:PORT]")?;
-    let id = id.parse().map_err(|_| format!("{id:?} is not a node id"))?;
-    let has_port = place.contains(':') && !place.ends_with(']');
-    let address = if has_port { place.parse() } else { format!("{place}:0").parse::<Address>() };
-    let address = address.map_err(|error| error.to_string())?;
-    Ok(NodeAddr { id, host: address.host().to_owned(), port: has_port.then(|| address.port()) })
 }
 
 pub fn parse_positive_duration(text: &str) -> Result<Duration, String> {

@@ -1,11 +1,12 @@
 //! The settings of a client.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
 use super::{Quorum, Route};
-use crate::env::{Address, Env};
+use crate::env::{Address, AddressError, Env};
 use crate::{Cluster, Error, Node};
 
 const DEFAULT_PORT: u16 = 6666;
@@ -27,8 +28,7 @@ const MAX_POOL_SIZE: usize = 65_535;
 pub struct ClientConfig {
     pub(crate) bootstrap: Vec<Address>,
     pub(crate) env: Env,
-    /// A host, and perhaps a port, to dial in place of the advertised ones.
-    overrides: BTreeMap<u16, (String, Option<u16>)>,
+    overrides: BTreeMap<u16, NodeOverride>,
     pub(crate) connect_timeout: Duration,
     pub(crate) request_timeout: Duration,
     pub(super) pool_size: usize,
@@ -66,14 +66,22 @@ impl ClientConfig {
     /// Dials `address` for a node, in place of what the cluster advertises.
     ///
     /// If the port differs from the advertised one, the admin port is taken to be the next.
-    pub fn node_address(mut self, id: u16, address: Address) -> Self {
-        self.overrides.insert(id, (address.host().to_owned(), Some(address.port())));
-        self
+    pub fn node_address(self, id: u16, address: Address) -> Self {
+        self.node_override(NodeOverride {
+            id,
+            host: address.host().to_owned(),
+            port: Some(address.port()),
+        })
     }
 
     /// Dials `host` for a node, at the ports that the cluster advertises.
-    pub fn node_host(mut self, id: u16, host: impl Into<String>) -> Self {
-        self.overrides.insert(id, (host.into(), None));
+    pub fn node_host(self, id: u16, host: impl Into<String>) -> Self {
+        self.node_override(NodeOverride { id, host: host.into(), port: None })
+    }
+
+    /// As [`node_address`](Self::node_address), from text that may leave the ports as advertised.
+    pub fn node_override(mut self, node: NodeOverride) -> Self {
+        self.overrides.insert(node.id, node);
         self
     }
 
@@ -111,7 +119,9 @@ impl ClientConfig {
 
     pub(crate) fn address_of(&self, node: &Node) -> Address {
         match self.overrides.get(&node.id()) {
-            Some((host, port)) => Address::new(host, port.unwrap_or(node.address().port())),
+            Some(NodeOverride { host, port, .. }) => {
+                Address::new(host, port.unwrap_or(node.address().port()))
+            }
             None => node.address().clone(),
         }
     }
@@ -169,7 +179,7 @@ impl FromStr for ClientConfig {
 }
 
 fn parse_url(url: &str) -> Result<Address, Error> {
-    let refuse = |why: &dyn std::fmt::Display| {
+    let refuse = |why: &dyn fmt::Display| {
         Error::Config(format!("bootstrap URL {url:?} is not tcp://HOST:PORT: {why}"))
     };
     let place = match url.split_once("://") {
@@ -177,10 +187,42 @@ fn parse_url(url: &str) -> Result<Address, Error> {
         Some(_) => return Err(refuse(&"only tcp is spoken")),
         None => url,
     };
-    let address: Result<Address, _> = if place.contains(':') && !place.ends_with(']') {
-        place.parse()
-    } else {
-        format!("{place}:{DEFAULT_PORT}").parse()
-    };
-    address.map_err(|error| refuse(&error))
+    parse_place(place).map(|(address, _)| address).map_err(|error| refuse(&error))
+}
+
+/// Reads `HOST[:PORT]`, and says whether the port was given.
+fn parse_place(place: &str) -> Result<(Address, bool), AddressError> {
+    let has_port = place.contains(':') && !place.ends_with(']');
+    let address = if has_port { place.parse() } else { format!("{place}:{DEFAULT_PORT}").parse() };
+    Ok((address?, has_port))
+}
+
+/// Where to dial one node. It reads and prints as `ID=HOST[:PORT]`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeOverride {
+    id: u16,
+    host: String,
+    port: Option<u16>,
+}
+
+impl FromStr for NodeOverride {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let refuse =
+            |why: &dyn fmt::Display| Error::Config(format!("expected ID=HOST[:PORT]: {why}"));
+        let (id, place) = text.trim().split_once('=').ok_or_else(|| refuse(&"there is no ="))?;
+        let id = id.parse().map_err(|_| refuse(&format_args!("{id:?} is not a node id")))?;
+        let (address, has_port) = parse_place(place).map_err(|error| refuse(&error))?;
+        Ok(Self { id, host: address.host().to_owned(), port: has_port.then(|| address.port()) })
+    }
+}
+
+impl fmt::Display for NodeOverride {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { id, host, port } = self;
+        let (open, close) = if host.contains(':') { ("[", "]") } else { ("", "") };
+        write!(f, "{id}={open}{host}{close}")?;
+        port.map_or(Ok(()), |port| write!(f, ":{port}"))
+    }
 }

@@ -17,6 +17,7 @@ mod read;
 mod replica;
 mod request;
 mod stats;
+mod typed;
 mod view;
 mod write;
 
@@ -29,14 +30,15 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use tokio::sync::Semaphore;
 
-pub use config::ClientConfig;
+pub use config::{ClientConfig, NodeOverride};
 pub use quorum::{Quorum, Route};
 pub use raw::RawStore;
 pub use replica::Replica;
 pub use stats::ClientStats;
+pub use typed::Store;
 
 use crate::env::Address;
-use crate::{Cluster, Error, Stores};
+use crate::{Cluster, Error, Node, Stores};
 use peer::Peer;
 use view::View;
 
@@ -119,6 +121,25 @@ impl Client {
     /// The address to dial for a node's admin port.
     pub fn admin_address_of(&self, node: u16) -> Option<Address> {
         self.cluster().node(node).map(|node| self.config().admin_address_of(node))
+    }
+
+    /// The nodes that would be dialled on this machine's loopback, as they advertise, although the
+    /// cluster was reached at another address. They probably need a [`NodeOverride`].
+    pub fn loopback_nodes(&self) -> Vec<u16> {
+        let config = self.config();
+        if config.bootstrap.iter().any(|url| url.is_loopback() || url.is_wildcard()) {
+            return Vec::new();
+        }
+        let cluster = self.cluster();
+        let local = |node: &&Node| {
+            node.address().is_loopback() && config.address_of(node) == *node.address()
+        };
+        cluster.nodes().iter().filter(local).map(Node::id).collect()
+    }
+
+    /// A store, with keys and values passing through its serializers. Values are read as `V`.
+    pub fn store<V>(&self, name: &str) -> Result<Store<V>, Error> {
+        self.raw_store(name)?.typed()
     }
 
     /// A store, with keys and values as bytes.
