@@ -1,6 +1,7 @@
 //! A graph together with what its input called the nodes.
 
 use std::fmt::{self, Display};
+use std::ops::Range;
 
 use passive_client::{Graph, NodeId};
 
@@ -62,9 +63,22 @@ impl Names {
         self.len() as NodeId - 1
     }
 
+    #[inline]
     pub fn get(&self, node: NodeId) -> &str {
-        let start = node.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.text[start..self.ends[node as usize]]
+        &self.text[self.range(node)]
+    }
+
+    /// Brings these names into the processor's cache.
+    pub fn prefetch(&self, nodes: &[NodeId]) {
+        let ranges: Vec<Range<usize>> = nodes.iter().map(|&node| self.range(node)).collect();
+        let byte = |index: usize| self.text.as_bytes().get(index).copied().unwrap_or(0);
+        std::hint::black_box(
+            ranges.iter().fold(0, |sum, range| sum ^ byte(range.start) ^ byte(range.end)),
+        );
+    }
+
+    fn range(&self, node: NodeId) -> Range<usize> {
+        node.checked_sub(1).map_or(0, |before| self.ends[before as usize])..self.ends[node as usize]
     }
 
     pub fn len(&self) -> usize {

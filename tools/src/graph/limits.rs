@@ -10,6 +10,8 @@ pub struct Limit {
 pub const NODES: Limit = Limit { most: 50_000_000, unit: "nodes" };
 /// Counts edges as listed, before duplicates are dropped.
 pub const EDGES: Limit = Limit { most: 250_000_000, unit: "edges" };
+/// With many more, METIS fails and says so on standard output.
+pub const METIS_PARTS: Limit = Limit { most: 10_000, unit: "parts for METIS" };
 pub const LINE_BYTES: usize = 32 << 20;
 pub const NAME_BYTES: usize = 1024;
 pub const TEXT_BYTES: u64 = 16 << 30;

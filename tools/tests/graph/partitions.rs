@@ -59,6 +59,7 @@ fn a_part_file_reads_back_and_is_never_overwritten() {
 #[test]
 fn partitions_that_do_not_fit_are_refused() {
     let folder = Folder::with("g", KITE);
+    folder.refuses("partition social:10002 --partition metis --parts 10001", &["limit of 10000"]);
     folder.refuses("partition g --parts 0", &["1 to 4 parts"]);
     folder.refuses("partition g --parts 5", &["1 to 4 parts"]);
     folder.refuses("partition g --partition metsi", &["sequential, random, metis"]);

@@ -12,6 +12,7 @@ fn bad_and_short_files() {
         ("g.csv", "a,b\nb,\"c\nc,d\n", 2, "never closed"),
         ("g.csv", "1,2\n#N/A,3\n", 2, "spreadsheet has lost"),
         ("g.csv", "1,2\n2,1.23457E+15\n", 2, "spreadsheet has rounded"),
+        ("g.csv", "city,count\nRome,3\n", 1, "which two columns"),
         ("g.csv", "0,1,1\n1,0,0\n1,0,0\n", 1, "adjacency matrix"),
         ("g.txt", "a b\nb \x1b[1mc\n", 2, "control character"),
         ("g.txt", "1 2\n\0\n", 2, "zero byte"),

@@ -22,8 +22,18 @@ pub fn edges(nodes: u32, random: &mut Random) -> Vec<Edge> {
             // One end of a random edge is a node drawn in proportion to its degree, and the other
             // end is a uniform draw from its neighbours. So no adjacency lists are needed.
             let (target, neighbour) = closing.unwrap_or_else(|| {
-                let (a, b) = edges[random.random_range(0..earlier)];
-                if random.random() { (a, b) } else { (b, a) }
+                let end = random.random_range(0..2 * earlier + LINKS as usize);
+                match edges[..earlier].get(end / 2) {
+                    Some(&(a, b)) => {
+                        if end % 2 == 0 {
+                            (a, b)
+                        } else {
+                            (b, a)
+                        }
+                    }
+                    // As in networkx, each founder has one chance more than its degree.
+                    None => ((end - 2 * earlier) as u32, LINKS),
+                }
             });
             if !edges[earlier..].contains(&(node, target)) {
                 edges.push((node, target));

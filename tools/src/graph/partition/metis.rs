@@ -7,12 +7,13 @@ use metis::Idx;
 use passive_client::Graph;
 use rand::RngExt;
 
-use crate::graph::{GraphError, Random};
+use crate::graph::{GraphError, Random, limits};
 
 /// METIS draws from C's `rand`, whose state all threads share.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 pub fn owners(graph: &Graph, parts: usize, random: &mut Random) -> Result<Vec<u32>, GraphError> {
+    limits::METIS_PARTS.check(parts as u64).map_err(GraphError::Partition)?;
     // The limits on nodes and edges keep every index within `Idx`.
     let mut row_starts = vec![0];
     let mut neighbours = Vec::with_capacity(2 * graph.edge_count());
@@ -51,5 +52,23 @@ fn even_out(owners: &mut [u32], parts: usize) {
             *owner = needy as u32;
             empty.pop_if(|_| sizes[needy] == share);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::graph::{GraphSpec, PartitionSpec, ReadArgs};
+
+    #[test]
+    fn threads_do_not_disturb_each_other() {
+        let spec: GraphSpec = "social:1000".parse().unwrap();
+        let graph = spec.load(&ReadArgs::default(), 1).unwrap().graph;
+        let assign = || PartitionSpec::Metis.assign(&graph, 30, 1).unwrap();
+        let alone = assign();
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| assert_eq!(assign(), alone));
+            }
+        });
     }
 }

@@ -14,6 +14,10 @@ use crate::graph::limits::{EDGES, NAME_BYTES, NODES};
 /// Marks an entry that only names a node.
 const NO_NEIGHBOUR: NodeId = NodeId::MAX;
 
+/// Stands in an entry for a name that waits in the batch.
+const WAITING: NodeId = 0;
+const BATCH_NAMES: usize = 256;
+
 /// While every id is a small plain number, `entries` holds the ids themselves and nothing is
 /// hashed. The first other id brings in the `interner`, whose numbers they hold from then on.
 pub struct Collector {
@@ -21,28 +25,36 @@ pub struct Collector {
     entries: Vec<Edge>,
     lone_entries: usize,
     interner: Option<Interner>,
+    /// The names in the entries from `numbered_entries` on.
+    batch: Names,
+    numbered_entries: usize,
     declared: Option<Counts>,
 }
 
 impl Collector {
     pub fn new(ids: Option<Ids>) -> Self {
-        Self { ids, entries: Vec::new(), lone_entries: 0, interner: None, declared: None }
+        Self {
+            ids,
+            entries: Vec::new(),
+            lone_entries: 0,
+            interner: None,
+            batch: Names::default(),
+            numbered_entries: 0,
+            declared: None,
+        }
     }
 
     pub fn edge(&mut self, a: &str, b: &str) -> Result<(), String> {
-        let edge = match (&self.interner, small_number(a), small_number(b)) {
-            (None, Some(a), Some(b)) => (a, b),
-            _ => (self.intern(a)?, self.intern(b)?),
+        let edge = match (self.as_itself(a), self.as_itself(b)) {
+            (Some(a), Some(b)) => (a, b),
+            _ => (self.enqueue(a)?, self.enqueue(b)?),
         };
         self.push(edge)
     }
 
     /// Adds a node that may have no edge.
     pub fn node(&mut self, name: &str) -> Result<(), String> {
-        let node = match (&self.interner, small_number(name)) {
-            (None, Some(node)) => node,
-            _ => self.intern(name)?,
-        };
+        let node = self.as_itself(name).map_or_else(|| self.enqueue(name), Ok)?;
         self.lone_entries += 1;
         self.push((node, NO_NEIGHBOUR))
     }
@@ -62,7 +74,8 @@ impl Collector {
     }
 
     /// Whether the first edge shares no node with the others, although some of those do.
-    pub fn first_edge_stands_apart(&self) -> bool {
+    pub fn first_edge_stands_apart(&mut self) -> bool {
+        self.number_batch();
         let Some((&(a, b), others)) = self.entries.split_first() else { return false };
         let shared =
             self.interner.as_ref().is_some_and(|names| names.len() < 2 * self.entries.len());
@@ -70,6 +83,7 @@ impl Collector {
     }
 
     pub fn finish(mut self) -> Parsed<Listing> {
+        self.number_batch();
         let mut warnings = Vec::new();
         let (nodes, naming) = match self.interner.take() {
             None => self.number_small_ids(),
@@ -90,30 +104,51 @@ impl Collector {
 
     fn push(&mut self, entry: Edge) -> Result<(), String> {
         self.entries.push(entry);
+        if self.batch.len() >= BATCH_NAMES {
+            self.number_batch();
+            NODES.check(self.interner.as_ref().map_or(0, Interner::len) as u64)?;
+        }
         EDGES.check(self.entries.len() as u64).map(drop)
     }
 
-    fn intern(&mut self, name: &str) -> Result<NodeId, String> {
+    fn as_itself(&self, name: &str) -> Option<NodeId> {
+        if self.interner.is_none() { small_number(name) } else { None }
+    }
+
+    fn enqueue(&mut self, name: &str) -> Result<NodeId, String> {
         if name.len() > NAME_BYTES {
             return Err(format!(
                 "{} is longer than the limit of {NAME_BYTES} bytes",
                 excerpt(name)
             ));
         }
-        if name.contains(char::is_control) {
+        if name.bytes().any(|byte| byte.is_ascii_control()) {
             return Err(format!("{} holds a line break or a control character", excerpt(name)));
         }
         if self.ids == Some(Ids::Number) && !numeral::is_whole(name) {
             return Err(format!("expected a whole number as the id, found {}", excerpt(name)));
         }
-        let interner = self.interner.get_or_insert_with(|| {
-            let mut interner = Interner::new();
-            renumber(&mut self.entries, |id| interner.intern(&id.to_string()));
-            interner
-        });
-        let node = interner.intern(name);
-        NODES.check(interner.len() as u64)?;
-        Ok(node)
+        if self.interner.is_none() {
+            self.interner = Some(Interner::new());
+            for (a, b) in std::mem::take(&mut self.entries) {
+                let mut waiting = |id: NodeId| match id {
+                    NO_NEIGHBOUR => Ok(id),
+                    _ => self.enqueue(&id.to_string()),
+                };
+                let entry = (waiting(a)?, waiting(b)?);
+                self.push(entry)?;
+            }
+        }
+        self.batch.push(name);
+        Ok(WAITING)
+    }
+
+    fn number_batch(&mut self) {
+        let Some(interner) = &mut self.interner else { return };
+        let mut numbers = interner.intern_all(&std::mem::take(&mut self.batch)).into_iter();
+        let waiting = &mut self.entries[self.numbered_entries..];
+        renumber(waiting, |_| numbers.next().expect("the batch holds a name for each end"));
+        self.numbered_entries = self.entries.len();
     }
 
     fn number_small_ids(&mut self) -> (usize, Naming) {

@@ -130,7 +130,7 @@ impl Reader<'_> {
         !is_spreadsheet_error(first)
     }
 
-    fn refuse_doubtful_first_row(&self, first: &Row) -> Parsed<()> {
+    fn refuse_doubtful_first_row(&mut self, first: &Row) -> Parsed<()> {
         let edges = self.collector.edge_count();
         let fits = |(nodes, declared): (u64, u64)| {
             let within =

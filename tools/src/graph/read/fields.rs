@@ -53,8 +53,8 @@ impl Delimiter {
         ["tabs", "semicolons", "commas", "pipes", "spaces"][self as usize]
     }
 
-    fn matches(self, byte: u8) -> bool {
-        byte == b"\t;,| "[self as usize] || (self == Self::Space && byte == b'\t')
+    fn bytes(self) -> [u8; 2] {
+        [*b"\t\t", *b";;", *b",,", *b"||", *b" \t"][self as usize]
     }
 }
 
@@ -123,6 +123,7 @@ impl Fields {
     }
 
     /// The field in this column; empty if there is none.
+    #[inline]
     pub fn get(&self, column: usize) -> &str {
         self.ranges.get(column).map_or("", |range| &self.text[range.clone()])
     }
@@ -168,7 +169,10 @@ impl Fields {
     fn push_all(&mut self, mut rest: &str, delimiter: Delimiter) -> bool {
         let spaced = delimiter == Delimiter::Space;
         loop {
-            rest = rest.trim_start_matches(|c: char| c.is_whitespace() && (spaced || c != '\t'));
+            if !rest.as_bytes().first().is_none_or(u8::is_ascii_graphic) {
+                rest =
+                    rest.trim_start_matches(|c: char| c.is_whitespace() && (spaced || c != '\t'));
+            }
             let after_ends = self.len() >= 2;
             match rest.as_bytes() {
                 [] => break,
@@ -213,12 +217,17 @@ impl Fields {
         from: usize,
         delimiter: Delimiter,
     ) -> &'a str {
-        let length = rest.as_bytes()[from..].iter().position(|&byte| delimiter.matches(byte));
+        let [one, other] = delimiter.bytes();
+        let length = rest.as_bytes()[from..].iter().position(|&byte| byte == one || byte == other);
         let end = length.map_or(rest.len(), |length| from + length);
-        let start = self.ranges.last().map_or(0, |range| range.end);
+        let mut start = self.ranges.last().map_or(0, |range| range.end);
         self.text.push_str(&rest[..end]);
-        self.text.truncate(start + self.text[start..].trim_end().len());
-        self.ranges.push(self.text.len() - self.text[start..].trim_start().len()..self.text.len());
+        let field = &self.text.as_bytes()[start..];
+        if ![field.first(), field.last()].into_iter().flatten().all(u8::is_ascii_graphic) {
+            self.text.truncate(start + self.text[start..].trim_end().len());
+            start = self.text.len() - self.text[start..].trim_start().len();
+        }
+        self.ranges.push(start..self.text.len());
         rest.get(end + 1..).unwrap_or_default()
     }
 }

@@ -1,6 +1,7 @@
 //! Numbers names in their order of first appearance.
 
 use std::hash::BuildHasher;
+use std::hint::black_box;
 
 use passive_client::NodeId;
 use rustc_hash::FxBuildHasher;
@@ -28,8 +29,24 @@ impl Interner {
         Self { names: Names::default(), slots: vec![VACANT; 16] }
     }
 
-    pub fn intern(&mut self, name: &str) -> NodeId {
-        let hash = FxBuildHasher.hash_one(name) as u32;
+    /// Numbers each name of the batch.
+    ///
+    /// A look-up misses the cache three times in a row. Taking each step for the whole batch
+    /// before the next lets the processor wait for many misses at once.
+    pub fn intern_all(&mut self, batch: &Names) -> Vec<NodeId> {
+        let hashes: Vec<u32> =
+            batch.iter().map(|name| FxBuildHasher.hash_one(name) as u32).collect();
+        let mask = self.slots.len() - 1;
+        black_box(hashes.iter().fold(0, |sum, &hash| sum ^ self.slots[hash as usize & mask].hash));
+        let slots =
+            hashes.iter().map(|&hash| self.slots[self.probe(hash, |slot| slot.hash == hash)]);
+        let likely: Vec<NodeId> =
+            slots.filter(|&slot| slot != VACANT).map(|slot| slot.node).collect();
+        self.names.prefetch(&likely);
+        batch.iter().zip(hashes).map(|(name, hash)| self.intern(name, hash)).collect()
+    }
+
+    fn intern(&mut self, name: &str, hash: u32) -> NodeId {
         let index = self.probe(hash, |slot| slot.hash == hash && self.names.get(slot.node) == name);
         if self.slots[index] != VACANT {
             return self.slots[index].node;

@@ -7,8 +7,8 @@ use super::{ReadArgs, preamble};
 use crate::graph::error::{Parsed, Problem, excerpt};
 
 /// Names of columns that are unlikely to hold an end, as [`preamble::key`] gives them.
-const OTHER_NAMES: [&str; 11] =
-    ["", "index", "edge", "no", "row", "weight", "count", "cost", "date", "time", "type"];
+const OTHER_NAMES: [&str; 10] =
+    ["index", "edge", "no", "row", "weight", "count", "cost", "date", "time", "type"];
 
 const UNCLEAR: &str =
     "cannot tell which two columns hold an edge's ends; pass --columns, such as --columns 2,3";
@@ -107,8 +107,9 @@ fn columns_under(header: &Row, body: &[Row], delimiter: Delimiter) -> Parsed<[us
     if let Some(columns) = ends {
         return Ok(columns.map(|column| column + shift));
     }
+    let numbers_rows = shift == 1 || ["", "id"].contains(&names.get(first).to_lowercase().as_str());
     let unlikely = |column| OTHER_NAMES.contains(&preamble::key(names.get(column)).as_str());
-    if width > second + 1 && (shift == 1 || unlikely(first) || unlikely(second)) {
+    if (numbers_rows && width > second + 1) || unlikely(first) || unlikely(second) {
         return Err(header.line.problem(UNCLEAR));
     }
     Ok([first, second])

@@ -72,7 +72,7 @@ impl<'a> Lines<'a> {
     }
 
     pub fn next(&mut self) -> Parsed<Option<Line<'_>>> {
-        self.next_where(|_| true)
+        Ok(self.advance()?.map(|range| self.line(range)))
     }
 
     /// The next line that is neither blank nor a comment.
@@ -81,18 +81,12 @@ impl<'a> Lines<'a> {
     }
 
     pub fn next_where(&mut self, wanted: impl Fn(Line) -> bool) -> Parsed<Option<Line<'_>>> {
-        loop {
-            if self.position == self.block.len() {
-                self.refill()?;
-                if self.block.is_empty() {
-                    return Ok(None);
-                }
-            }
-            let range = self.take_line();
+        while let Some(range) = self.advance()? {
             if wanted(self.line(range.clone())) {
                 return Ok(Some(self.line(range)));
             }
         }
+        Ok(None)
     }
 
     /// The number of the line last read.
@@ -109,6 +103,13 @@ impl<'a> Lines<'a> {
     fn line(&self, range: Range<usize>) -> Line<'_> {
         // Files that were joined end to end have byte-order marks within.
         Line { number: self.number, text: self.block[range].trim_start_matches('\u{feff}') }
+    }
+
+    fn advance(&mut self) -> Parsed<Option<Range<usize>>> {
+        if self.position == self.block.len() {
+            self.refill()?;
+        }
+        Ok((!self.block.is_empty()).then(|| self.take_line()))
     }
 
     fn take_line(&mut self) -> Range<usize> {

@@ -51,7 +51,7 @@ pub fn is_number(text: &str) -> bool {
 
 /// Spells out a whole number such as R's `1e+05` or numpy's `1.200000e+01`.
 pub fn without_exponent(text: &str) -> Option<String> {
-    let (mantissa, exponent) = text.split_once('+')?;
+    let (mantissa, exponent) = text.split_at(text.bytes().position(|byte| byte == b'+')?);
     let mantissa = mantissa.strip_suffix(['e', 'E'])?;
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let (fraction, places) = (fraction.trim_end_matches('0'), exponent.parse::<u8>().ok()?.into());

@@ -173,6 +173,20 @@ fn ids_keep_their_spelling_and_text_keeps_its_order() {
 }
 
 #[test]
+fn a_long_run_of_numbers_may_turn_into_text() {
+    let names: Vec<String> = (0..3000)
+        .map(|n| if n < 1000 { (5000 - n).to_string() } else { format!("n{n}") })
+        .collect();
+    let rows: String = names.windows(2).map(|pair| format!("{} {}\n", pair[0], pair[1])).collect();
+    let path: Vec<(u32, u32)> = (1..3000).map(|node| (node - 1, node)).collect();
+    for name in ["g.edges", "g.adjlist"] {
+        let loaded = graph(rows.repeat(2).as_bytes(), name, &ReadArgs::default()).unwrap();
+        assert_eq!(labels(&loaded), names);
+        assert_eq!((loaded.graph, loaded.duplicates), (Graph::from_edges(3000, &path), 2999));
+    }
+}
+
+#[test]
 fn a_line_end_may_straddle_two_blocks() {
     for line_end in ["\r\n", "\r", "\r\r\n"] {
         for padding in (256 << 10) - 16..(256 << 10) + 2 {
