@@ -36,7 +36,7 @@ pub struct StoreArg {
 pub struct RoutingArgs {
     /// master, as the Java client does, or fanout, which asks all replicas at once.
     #[arg(long, global = true, default_value_t)]
-    route: Route,
+    pub route: Route,
     /// How many replicas must answer a read and a write [default: the store's own].
     #[arg(long, global = true, value_name = "R,W")]
     quorum: Option<Quorum>,
