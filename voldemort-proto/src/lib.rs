@@ -49,6 +49,8 @@ mod ring;
 mod serializer;
 #[cfg(feature = "standin")]
 pub mod standin;
+#[cfg(test)]
+mod tests;
 mod versioned;
 
 pub use client::{

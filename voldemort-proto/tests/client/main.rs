@@ -1,4 +1,9 @@
 //! The client against the stand-in and against hostile peers, in virtual time.
 
+mod healing;
+mod hostile;
 mod lab;
+mod outages;
+mod pools;
 mod routes;
+mod zones;
