@@ -48,10 +48,11 @@ impl<T> Drop for Task<T> {
 }
 
 impl Env {
-    /// Runs `future` in the background, to its end.
+    /// Runs `future` in the background, to its end. Without a runtime it is dropped, so a
+    /// destructor may call this.
     pub fn spawn(&self, future: impl Future<Output = ()> + Send + 'static) {
         match &self.0 {
-            Backend::Tokio => drop(tokio::spawn(future)),
+            Backend::Tokio => drop(tokio::runtime::Handle::try_current().map(|tokio| tokio.spawn(future))),
             #[cfg(feature = "sim")]
             Backend::Sim(process) => process.spawn(Box::pin(future)),
         }
