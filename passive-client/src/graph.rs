@@ -1,5 +1,7 @@
 //! An undirected graph in compressed rows.
 
+use crate::dice::Fingerprint;
+
 /// A node's number, from 0 to the node count less one.
 pub type NodeId = u32;
 
@@ -120,6 +122,16 @@ impl Graph {
             core += 1;
         }
         degrees
+    }
+
+    /// A hash of the node count and the edges, in hexadecimal. It is the same in every release.
+    pub fn checksum(&self) -> String {
+        let mut hash = Fingerprint::default();
+        hash.add(&(self.node_count() as u64).to_le_bytes());
+        for (a, b) in self.edges() {
+            hash.add(&(u64::from(a) << 32 | u64::from(b)).to_le_bytes());
+        }
+        format!("{:016x}", hash.0)
     }
 
     /// The largest core number. A planar graph's is at most 5.

@@ -1,5 +1,18 @@
-//! Runs self-stabilizing graph programs on a Voldemort store.
+//! Runs self-stabilizing graph programs on a Voldemort store, in the passive-node model: each
+//! node of the graph is one key, and a few clients fire the rules of all nodes.
+//!
+//! To write a program, implement [`Program`] and add it to a [`Registry`]. The module [`run`]
+//! holds the steps of a run, which the `vlab` command composes.
 
+mod dice;
 mod graph;
+mod program;
+mod programs;
+mod registry;
+mod rules;
+pub mod run;
 
+pub use dice::Dice;
 pub use graph::{Graph, NodeId};
+pub use program::{Answer, Place, Program, ProgramError, View};
+pub use registry::Registry;

@@ -1,0 +1,113 @@
+//! The keys of a run.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::NodeId;
+use crate::run::Role;
+
+/// Has one sibling for each run.
+pub const RUN_LIST: Bytes = Bytes::from_static(b"vlab/runs");
+
+/// A record that the clients write while the program runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    Node(NodeId),
+    /// The first node's side of the lock on its edge to the second.
+    Lock(NodeId, NodeId),
+    /// The first node's marker on its edge to the second.
+    Marker(NodeId, NodeId),
+    /// When a neighbour of this node last changed: the paper's `nbr_change`.
+    NeighbourChange(NodeId),
+    /// When this node was last found quiet: the paper's `nd_change`.
+    QuietSince(NodeId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Keys {
+    prefix: Arc<str>,
+}
+
+impl Keys {
+    pub fn new(run: &str) -> Self {
+        Self { prefix: format!("vlab/{run}/").into() }
+    }
+
+    /// Built without `format!`, and at its exact length: there is one for every request.
+    fn key(&self, kind: &str, numbers: &[u32]) -> Bytes {
+        let digits = |number: u32| number.checked_ilog10().unwrap_or(0) as usize + 1;
+        let tail: usize = numbers.iter().map(|&number| 1 + digits(number)).sum();
+        let mut key = Vec::with_capacity(self.prefix.len() + kind.len() + tail);
+        key.extend_from_slice(self.prefix.as_bytes());
+        key.extend_from_slice(kind.as_bytes());
+        for &number in numbers {
+            key.push(b'/');
+            let start = key.len();
+            key.resize(start + digits(number), b'0');
+            let mut rest = number;
+            for digit in key[start..].iter_mut().rev() {
+                *digit += (rest % 10) as u8;
+                rest /= 10;
+            }
+        }
+        key.into()
+    }
+
+    pub fn slot(&self, slot: Slot) -> Bytes {
+        match slot {
+            Slot::Node(node) => self.key("node", &[node]),
+            Slot::Lock(own, other) => self.key("lock", &[own, other]),
+            Slot::Marker(own, other) => self.key("marker", &[own, other]),
+            Slot::NeighbourChange(node) => self.key("nbr_change", &[node]),
+            Slot::QuietSince(node) => self.key("nd_change", &[node]),
+        }
+    }
+
+    pub fn nodes(&self, nodes: &[NodeId]) -> Vec<Bytes> {
+        nodes.iter().map(|&node| self.slot(Slot::Node(node))).collect()
+    }
+
+    pub fn manifest(&self) -> Bytes {
+        self.key("manifest", &[])
+    }
+
+    pub fn command(&self) -> Bytes {
+        self.key("command", &[])
+    }
+
+    pub fn share(&self, client: u32, chunk: u32) -> Bytes {
+        self.key("share", &[client, chunk])
+    }
+
+    pub fn labels(&self, chunk: u32) -> Bytes {
+        self.key("labels", &[chunk])
+    }
+
+    pub fn journal(&self, client: u32, chunk: u32) -> Bytes {
+        self.key("journal", &[client, chunk])
+    }
+
+    pub fn status(&self, role: Role) -> Bytes {
+        match role {
+            Role::Owner => self.key("owner", &[]),
+            Role::Detector => self.key("detector", &[]),
+            Role::Client(id) => self.key("client", &[id]),
+            Role::Proxy(machine) => self.key("proxy", &[machine]),
+            Role::Monitor(id) => self.key("monitor", &[id]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #[test]
+        fn numbers_are_decimal(own: u32, other in 0..1100u32) {
+            let key = Keys::new("r").slot(Slot::Lock(own, other));
+            proptest::prop_assert_eq!(key, format!("vlab/r/lock/{own}/{other}"));
+        }
+    }
+}
