@@ -1,5 +1,5 @@
 //! The `vlab` command.
 
 fn main() -> std::process::ExitCode {
-    vlab::main()
+    vlab::main(vlab::Registry::standard())
 }

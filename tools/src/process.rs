@@ -1,6 +1,7 @@
 //! What every command needs from its process: logging, descriptors, a runtime and signals.
 
 use rustix::process::{Resource, getrlimit, setrlimit};
+use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 use tracing::Level;
@@ -33,7 +34,18 @@ fn raise_descriptor_limit() {
 
 /// Runs a command on this thread.
 pub fn block_on<T>(command: impl Future<Output = Outcome<T>>) -> Outcome<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    run_to_end(Builder::new_current_thread().enable_all().build()?, command)
+}
+
+pub fn runtime_on_every_core() -> Outcome<Runtime> {
+    Ok(Builder::new_multi_thread().enable_all().build()?)
+}
+
+pub fn block_on_every_core<T>(command: impl Future<Output = Outcome<T>>) -> Outcome<T> {
+    run_to_end(runtime_on_every_core()?, command)
+}
+
+fn run_to_end<T>(runtime: Runtime, command: impl Future<Output = T>) -> T {
     let outcome = runtime.block_on(command);
     // A name lookup that still hangs must not hold up the exit.
     runtime.shutdown_background();

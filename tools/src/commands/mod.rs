@@ -2,15 +2,19 @@
 
 mod bench;
 mod cluster;
-mod connect;
+pub mod connect;
 mod graph;
 mod kv;
+mod report;
+mod run;
 mod serve;
+mod steps;
 mod store;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use passive_client::Registry;
 
-use crate::exit::Outcome;
+use crate::exit::{Exit, Outcome};
 
 /// A lab for self-stabilizing graph programs on Project Voldemort.
 #[derive(Parser)]
@@ -25,6 +29,28 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program on a graph, detect termination and check the answer.
+    Run(Box<run::Args>),
+    /// Draw tables and figures from the results under a folder.
+    Report(report::Args),
+    /// Write a run into the store, and print its id.
+    Load(Box<steps::load::Args>),
+    /// Delay the traffic to a cluster or to any TCP service.
+    Proxy(Box<steps::proxy::Args>),
+    /// Watch a run's critical sections, in the rollback modes.
+    Monitor(steps::monitor::Args),
+    /// Start one machine's clients, or one client, of a run.
+    Client(steps::client::Args),
+    /// Wait for a run's roles, start its clock, detect termination and stop them all.
+    Detect(steps::RunArgs),
+    /// Show the runs in the store, who is there and who is missing.
+    Status(steps::status::Args),
+    /// End a run, and wait for its roles to exit.
+    Stop(steps::RunArgs),
+    /// Check a run's answer and write its result folder.
+    Collect(steps::collect::Args),
+    /// Remove a run from the store, or find the abandoned ones.
+    Clean(steps::clean::Args),
     /// Inspect, generate and partition graphs.
     Graph(graph::Args),
     /// Start stand-in Voldemort nodes, in memory.
@@ -37,17 +63,49 @@ enum Command {
     Cluster(cluster::Args),
     /// Measure a cluster's request rate and latency.
     Bench(bench::Args),
+    /// Print a shell's completion script.
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Cli {
-    pub fn run(self) -> Outcome {
+    pub fn run(self, registry: &Registry) -> Outcome {
         match self.command {
+            Command::Run(args) => run::run(*args, registry),
+            Command::Report(args) => report::run(args),
+            Command::Load(args) => steps::load::run(*args, registry),
+            Command::Proxy(args) => steps::proxy::run(*args),
+            Command::Monitor(args) => steps::monitor::run(args),
+            Command::Client(args) => steps::client::run(args, registry),
+            Command::Detect(args) => steps::detect::run(args, registry),
+            Command::Status(args) => steps::status::run(args),
+            Command::Stop(args) => steps::stop::run(args),
+            Command::Collect(args) => steps::collect::run(args, registry),
+            Command::Clean(args) => steps::clean::run(args),
             Command::Graph(args) => graph::run(args),
             Command::Serve(args) => serve::run(args),
             Command::Kv(args) => kv::run(args),
             Command::Store(args) => store::run(args),
             Command::Cluster(args) => cluster::run(args),
             Command::Bench(args) => bench::run(args),
+            Command::Completions { shell } => print_completions(shell),
         }
+    }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Outcome {
+    // clap_complete panics on a failed write, so it gets a buffer.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "vlab", &mut script);
+    crate::output::stream(|out| out.write_all(&script))?;
+    Ok(Exit::Done)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_flags_clash() {
+        Cli::command().debug_assert();
     }
 }

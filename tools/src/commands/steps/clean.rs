@@ -1,0 +1,85 @@
+//! `vlab clean`.
+
+use std::time::Duration;
+
+use passive_client::run::{Attendance, Census, Lab, Role, Run, Stage};
+use voldemort_proto::env::Env;
+
+use super::LabArgs;
+use super::status::{describe, look_at_all};
+use crate::exit::{Exit, Outcome};
+use crate::experiment::{Notes, explain};
+use crate::{output, process};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Stop this run and remove its keys [default: list the abandoned runs].
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// Remove the abandoned runs, and do not only list them.
+    #[arg(long, short)]
+    yes: bool,
+    /// A script's run that waits for its roles, or for `collect`, is abandoned only at this age.
+    #[arg(long, default_value = "1d", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    older_than: Duration,
+    #[command(flatten)]
+    lab: LabArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    process::block_on(async {
+        let lab = args.lab.open().await?;
+        match &args.run {
+            Some(id) => lab.clean(id).await.map_err(explain)?,
+            None => clean_abandoned(&lab, &args).await?,
+        }
+        Ok(Exit::Done)
+    })
+}
+
+async fn clean_abandoned(lab: &Lab, args: &Args) -> Outcome<()> {
+    let mut count = 0;
+    for (id, found) in look_at_all(lab).await? {
+        let stage = match &found {
+            Some((run, census)) if is_abandoned(run, census, args.older_than)? => {
+                describe(&census.stage).0
+            }
+            // It may have been listed a moment ago, with its manifest about to follow.
+            None if lab.open(&id).await.is_err() => "empty",
+            _ => continue,
+        };
+        if args.yes {
+            lab.clean(&id).await.map_err(explain)?;
+        }
+        if args.lab.json {
+            output::json(&serde_json::json!({"run": id, "stage": stage, "removed": args.yes}))?;
+        } else {
+            output::line(format_args!(
+                "{id}: abandoned ({stage}){}",
+                if args.yes { ", removed" } else { "" }
+            ))?;
+        }
+        count += 1;
+    }
+    if count == 0 {
+        tracing::info!("no run is abandoned");
+    } else if !args.yes {
+        tracing::info!(
+            "`vlab collect --run ID` saves what a run measured; `vlab clean --yes` removes these"
+        );
+    }
+    Ok(())
+}
+
+/// Nothing of it is alive, nobody asked to keep it, and nobody can be about to use it.
+fn is_abandoned(run: &Run, census: &Census, older_than: Duration) -> Outcome<bool> {
+    if Notes::of_run(run)?.keep
+        || census.roles.iter().any(|(_, attendance)| *attendance == Attendance::Live)
+    {
+        return Ok(false);
+    }
+    let has_lost_its_owner = census.roles.iter().any(|(role, _)| *role == Role::Owner);
+    let has_died = matches!(census.stage, Stage::Running | Stage::Watching);
+    let age = Env::real().unix_time().saturating_sub(run.manifest().created);
+    Ok(has_lost_its_owner || has_died || age >= older_than)
+}

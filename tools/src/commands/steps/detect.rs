@@ -1,0 +1,45 @@
+//! `vlab detect`.
+
+use indicatif::MultiProgress;
+use passive_client::Registry;
+use passive_client::run::Ending;
+
+use super::RunArgs;
+use crate::exit::{Exit, Outcome};
+use crate::experiment::{ProgressDisplay, explain};
+use crate::{output, process};
+
+pub fn run(args: RunArgs, registry: &Registry) -> Outcome {
+    process::block_on(async {
+        let (run, stop) = (args.open().await?, process::interruption()?);
+        let mut display = ProgressDisplay::new(
+            &MultiProgress::new(),
+            format!("run {}", run.id()),
+            run.settings(),
+        );
+        let ending = run
+            .detect(registry, &stop, move |progress| display.show(progress))
+            .await
+            .map_err(explain)?;
+        let (name, reason, exit) = describe(&ending);
+        if args.lab.json {
+            output::json(&serde_json::json!({"run": run.id(), "ending": name, "reason": reason}))?;
+        } else {
+            output::line(
+                reason.map_or_else(|| name.to_owned(), |reason| format!("{name}: {reason}")),
+            )?;
+        }
+        Ok(exit)
+    })
+}
+
+/// An ending's name, its reason if it has one, and the exit code that stands for it.
+pub fn describe(ending: &Ending) -> (&'static str, Option<&str>, Exit) {
+    match ending {
+        Ending::Terminated => ("terminated", None, Exit::Done),
+        Ending::TimeLimit => ("timeout", None, Exit::TimeLimit),
+        Ending::Stopped => ("interrupted", None, Exit::Interrupted),
+        Ending::Failed(why) => ("failed", Some(why), Exit::Failed),
+        _ => ("ended", None, Exit::Failed),
+    }
+}

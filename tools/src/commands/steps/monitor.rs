@@ -1,0 +1,61 @@
+//! `vlab monitor`.
+
+use anyhow::Context;
+use serde_json::json;
+use voldemort_proto::env::{Address, Env};
+
+use super::{RunArgs, exit_of_role};
+use crate::exit::{Exit, Failure, Outcome};
+use crate::experiment::explain;
+use crate::{output, process};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Which of the run's monitors this is, from 0.
+    #[arg(long, value_name = "I")]
+    id: u32,
+    /// Where to listen; port 0 takes a free one.
+    #[arg(long, default_value = "127.0.0.1:0", value_name = "HOST:PORT")]
+    listen: Address,
+    /// The host that the client machines dial; a wildcard --listen needs it.
+    #[arg(long, value_name = "HOST")]
+    advertise: Option<String>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    if args.listen.is_wildcard() && args.advertise.is_none() {
+        let listen = args.listen;
+        return Err(Failure::bad_input(format_args!(
+            "nobody can dial {listen}; name this host with --advertise HOST"
+        )));
+    }
+    process::block_on(async {
+        let run = args.run.open().await?;
+        // One script can then serve every mode.
+        if !run.settings().mode.is_monitored() {
+            tracing::info!(
+                "mode {} has no monitors, so there is nothing to do",
+                run.settings().mode
+            );
+            return Ok(Exit::Done);
+        }
+        let listener = Env::real().listen(&args.listen).await;
+        let listener = listener.with_context(|| format!("cannot listen on {}", args.listen))?;
+        let bound = listener.address().clone();
+        let address = Address::new(args.advertise.as_deref().unwrap_or(bound.host()), bound.port());
+        address
+            .to_string()
+            .parse::<Address>()
+            .map_err(|error| Failure::bad_input(format_args!("--advertise: {error}")))?;
+
+        let (stop, mut printed) = (process::interruption()?, Ok(()));
+        let line = json!({"event": "ready", "monitor": args.id, "listen": bound.to_string(), "address": address.to_string()});
+        run.serve_monitor(args.id, listener, &address, &stop, || printed = output::json(&line))
+            .await
+            .map_err(explain)?;
+        printed?;
+        Ok(exit_of_role(&stop))
+    })
+}

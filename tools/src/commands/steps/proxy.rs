@@ -1,0 +1,78 @@
+//! `vlab proxy`: the delay proxy on its own, or as one machine's proxy in a run.
+
+use delay_proxy::Control;
+use delay_proxy::cli::{self, Ended};
+use serde_json::json;
+use voldemort_proto::env::{Address, Env};
+
+use super::exit_of_role;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::experiment::{ProxyRelay, explain, open_lab};
+use crate::{output, process};
+
+const IN_A_RUN: &str = "In a run";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    proxy: cli::Args,
+    /// Take the delays from this run, and let that machine's clients find the proxy.
+    #[arg(long, help_heading = IN_A_RUN, value_name = "ID", requires = "machine")]
+    run: Option<String>,
+    /// Which of the run's client machines this is, from 0.
+    #[arg(long, help_heading = IN_A_RUN, value_name = "M", requires = "run")]
+    machine: Option<u32>,
+    /// The store that holds the run.
+    #[arg(long, help_heading = IN_A_RUN, env = "VLAB_STORE", default_value = "vlab", value_name = "NAME")]
+    store: String,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let (Some(id), Some(machine)) = (&args.run, args.machine) else {
+        let ended = cli::run(args.proxy).map_err(with_exit_code)?;
+        return Ok(if ended == Ended::Interrupted { Exit::Interrupted } else { Exit::Done });
+    };
+    if args.proxy.is_ctl() || args.proxy.shapes_links() {
+        return Err(Failure::bad_input(
+            "with --run, the delays come from the run; give them to `vlab load`",
+        ));
+    }
+    let config = args.proxy.client_config().map_err(with_exit_code)?;
+    let config =
+        config.ok_or_else(|| Failure::bad_input("--run needs --bootstrap or VLAB_BOOTSTRAP"))?;
+    process::block_on(async {
+        let run = open_lab(config, &args.store).await?.open(id).await.map_err(explain)?;
+        // One script can then serve runs with and without --rtt.
+        if !run.settings().proxied {
+            tracing::info!("run {id} adds no delay, so its clients dial the nodes themselves");
+            output::json(&json!({"event": "ready", "machine": machine, "nodes": []}))?;
+            return Ok(Exit::Done);
+        }
+        let mut relay = ProxyRelay::start(&run, machine, args.proxy.listen.clone())?;
+        let mut control_address = None;
+        if let Some(address) = &args.proxy.control {
+            let control = Control::bind(address).await?;
+            control_address = Some(control.address().to_string());
+            let serving = control.serve(relay.proxy());
+            Env::real().spawn(serving);
+        }
+
+        let (stop, mut printed) = (process::interruption()?, Ok(()));
+        let ready = |links: &[(u16, Address)]| {
+            let nodes: Vec<_> = links
+                .iter()
+                .map(|(id, link)| json!({"id": id, "address": link.to_string()}))
+                .collect();
+            printed = output::json(
+                &json!({"event": "ready", "machine": machine, "nodes": nodes, "control": control_address}),
+            );
+        };
+        run.serve_proxy(machine, &mut relay, &stop, ready).await.map_err(explain)?;
+        printed?;
+        Ok(exit_of_role(&stop))
+    })
+}
+
+fn with_exit_code(failure: cli::Failure) -> Failure {
+    if failure.is_bad_input() { Failure::bad_input(failure) } else { failure.into() }
+}

@@ -1,0 +1,147 @@
+//! `vlab status`.
+
+use futures_util::future::try_join_all;
+use passive_client::run::{Attendance, Census, Lab, Role, Run, RunError, Stage};
+use serde_json::json;
+
+use super::{LabArgs, detect};
+use crate::exit::{Exit, Outcome};
+use crate::experiment::{Notes, ProgressDisplay, explain};
+use crate::{output, process};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show this run alone [default: every run in the store].
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    #[command(flatten)]
+    lab: LabArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    process::block_on(async {
+        let lab = args.lab.open().await?;
+        let runs = match &args.run {
+            Some(id) => vec![look_at(&lab, id).await.map_err(explain)?],
+            None => look_at_all(&lab).await?.into_iter().filter_map(|(_, found)| found).collect(),
+        };
+        if runs.is_empty() {
+            tracing::info!("the store holds no runs");
+        }
+        for (run, census) in &runs {
+            if args.lab.json {
+                output::json(&as_json(run, census)?)?;
+            } else {
+                output::line(in_words(run, census)?)?;
+            }
+        }
+        Ok(Exit::Done)
+    })
+}
+
+async fn look_at(lab: &Lab, id: &str) -> Result<(Run, Census), RunError> {
+    let run = lab.open(id).await?;
+    let census = run.census().await?;
+    Ok((run, census))
+}
+
+/// Each listed id, with its run unless nothing but the entry in the list is there.
+pub async fn look_at_all(lab: &Lab) -> Outcome<Vec<(String, Option<(Run, Census)>)>> {
+    let look = |id: String| async move {
+        match look_at(lab, &id).await {
+            Ok(found) => Ok(Some((id, Some(found)))),
+            Err(RunError::NoSuchRun(_)) => Ok(Some((id, None))),
+            Err(error @ (RunError::NewerFormat { .. } | RunError::Record { .. })) => {
+                tracing::warn!("passing over run {id}: {error}");
+                Ok(None)
+            }
+            Err(error) => Err(explain(error)),
+        }
+    };
+    let found = try_join_all(lab.runs().await.map_err(explain)?.into_iter().map(look)).await?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+/// The stage's name, and why the run failed if it did.
+pub fn describe(stage: &Stage) -> (&'static str, Option<&str>) {
+    match stage {
+        Stage::Loading => ("loading", None),
+        Stage::Waiting => ("waiting", None),
+        Stage::Watching => ("watching", None),
+        Stage::Ended(ending) => {
+            let (name, reason, _) = detect::describe(ending);
+            (name, reason)
+        }
+        _ => ("running", None),
+    }
+}
+
+fn word_for(attendance: &Attendance) -> &'static str {
+    match attendance {
+        Attendance::Live => "present",
+        Attendance::Silent => "silent",
+        Attendance::Left => "exited",
+        Attendance::Failed(_) => "failed",
+        _ => "missing",
+    }
+}
+
+fn roles_that_are<'a>(census: &'a Census, word: &'a str) -> impl Iterator<Item = String> + 'a {
+    let named = census.roles.iter().filter(move |(_, attendance)| word_for(attendance) == word);
+    named.map(|(role, attendance)| match (role, attendance) {
+        (_, Attendance::Failed(why)) => format!("{role} ({why})"),
+        (Role::Detector, _) => "detector".to_owned(),
+        (Role::Owner, _) => "vlab run".to_owned(),
+        _ => role.to_string(),
+    })
+}
+
+const WORDS: [&str; 5] = ["present", "missing", "silent", "failed", "exited"];
+
+fn as_json(run: &Run, census: &Census) -> Outcome<serde_json::Value> {
+    let (settings, (stage, reason)) = (run.settings(), describe(&census.stage));
+    let progress = census.progress.clone().unwrap_or_default();
+    let mut line = json!({
+        "run": run.id(),
+        "stage": stage,
+        "reason": reason,
+        "program": settings.program,
+        "mode": settings.mode,
+        "graph": Notes::of_run(run)?.graph,
+        "clients": settings.clients,
+        "machines": settings.machines,
+        "elapsed_s": progress.elapsed.map(|elapsed| elapsed.as_secs_f64()),
+        "moves": progress.moves,
+        "livelock": progress.livelock,
+        "waiting_for": progress.waiting_for,
+    });
+    for word in WORDS {
+        line[word] = roles_that_are(census, word).collect();
+    }
+    Ok(line)
+}
+
+fn in_words(run: &Run, census: &Census) -> Outcome<String> {
+    let (settings, (stage, reason)) = (run.settings(), describe(&census.stage));
+    let graph = Notes::of_run(run)?.graph;
+    let mut lines = vec![format!(
+        "{}: {} of {graph} in {}, {stage}",
+        run.id(),
+        settings.program,
+        settings.mode
+    )];
+    lines.extend(reason.map(str::to_owned));
+    if let Some(progress) = census.progress.as_ref().filter(|progress| progress.elapsed.is_some()) {
+        lines.push(ProgressDisplay::summary(progress, settings.clients));
+        if census.stage == Stage::Running {
+            lines.extend(progress.waiting_for.iter().map(|whom| format!("waiting for {whom}")));
+        }
+    }
+    for word in WORDS {
+        let roles: Vec<_> = roles_that_are(census, word).collect();
+        if !roles.is_empty() {
+            lines.push(format!("{word}: {}", roles.join(", ")));
+        }
+    }
+    Ok(lines.join("\n  "))
+}
