@@ -72,10 +72,8 @@ impl Reader<'_> {
         let mut fields = Fields::default();
         while let Some(line) = lines.next()? {
             let number = line.number;
-            if line.is_comment() {
-                if self.is_skipped_comment(line, &mut fields) {
-                    continue;
-                }
+            if line.is_comment() && self.is_skipped_comment(line, &mut fields) {
+                continue;
             }
             let mut closed = fields.split(line.text, self.delimiter);
             while !closed {

@@ -175,7 +175,7 @@ fn ids_keep_their_spelling_and_text_keeps_its_order() {
 #[test]
 fn a_long_run_of_numbers_may_turn_into_text() {
     let names: Vec<String> = (0..3000)
-        .map(|n| if n < 1000 { (5000 - n).to_string() } else { format!("n{n}") })
+        .map(|n| if n < 1000 { (5000 - n).to_string() } else { format!("node-no-{n}{}", n % 20) })
         .collect();
     let rows: String = names.windows(2).map(|pair| format!("{} {}\n", pair[0], pair[1])).collect();
     let path: Vec<(u32, u32)> = (1..3000).map(|node| (node - 1, node)).collect();
