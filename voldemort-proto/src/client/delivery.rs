@@ -13,6 +13,15 @@ use super::request::{self, Removed, Request, Stored};
 use super::view::{Options, View};
 use crate::{Cause, Error, ErrorCode, VectorClock, Versioned};
 
+/// Errors that a server can raise after it has applied a write.
+const UNCLEAR: [ErrorCode; 5] = [
+    ErrorCode::TOO_FEW_NODES,
+    ErrorCode::UNKNOWN_FAILURE,
+    ErrorCode::STORE_UNREACHABLE,
+    ErrorCode::PERSISTENCE_FAILURE,
+    ErrorCode::PROXY_UNREACHABLE,
+];
+
 /// What a write does to a key, with the request that says so.
 #[derive(Clone)]
 pub enum Change {
@@ -33,7 +42,7 @@ pub enum Ack {
 /// How a write to one replica ended.
 pub struct Delivery {
     pub outcome: Result<Ack, Cause>,
-    /// Whether a copy was sent and not answered, so that it may have been applied.
+    /// Whether a copy got no clear answer, so that it may have been applied.
     pub in_doubt: bool,
 }
 
@@ -84,7 +93,10 @@ impl Change {
                 outcome.map(|Removed(any)| if any { Ack::Applied } else { Ack::Unchanged })
             }
         };
-        Delivery { outcome, in_doubt: unanswered > 0 }
+        let unclear = outcome
+            .as_ref()
+            .is_err_and(|cause| cause.code().is_some_and(|code| UNCLEAR.contains(&code)));
+        Delivery { outcome, in_doubt: unanswered > 0 || unclear }
     }
 }
 

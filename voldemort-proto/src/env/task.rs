@@ -52,7 +52,9 @@ impl Env {
     /// destructor may call this.
     pub fn spawn(&self, future: impl Future<Output = ()> + Send + 'static) {
         match &self.0 {
-            Backend::Tokio => drop(tokio::runtime::Handle::try_current().map(|tokio| tokio.spawn(future))),
+            Backend::Tokio => {
+                drop(tokio::runtime::Handle::try_current().map(|tokio| tokio.spawn(future)))
+            }
             #[cfg(feature = "sim")]
             Backend::Sim(process) => process.spawn(Box::pin(future)),
         }

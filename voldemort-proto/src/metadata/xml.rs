@@ -9,11 +9,11 @@ use super::{MetadataError, invalid};
 
 /// Real metadata is five deep. The parser recurses, so deeper input is refused before it runs.
 const MAX_DEPTH: usize = 32;
+/// The parser's time grows with the square of a tag's attributes.
+const MAX_ATTRIBUTES: usize = 16;
 
 pub fn parse<'a>(text: &'a str, roots: &[&str]) -> Result<Document<'a>, MetadataError> {
-    if nests_too_deeply(text) {
-        return invalid(format!("elements nest more than {MAX_DEPTH} deep"));
-    }
+    check_limits(text)?;
     let document = Document::parse(text).or_else(|error| invalid(format!("bad XML: {error}")))?;
     let root = document.root_element().tag_name().name();
     if !roots.contains(&root) {
@@ -22,7 +22,7 @@ pub fn parse<'a>(text: &'a str, roots: &[&str]) -> Result<Document<'a>, Metadata
     Ok(document)
 }
 
-fn nests_too_deeply(mut text: &str) -> bool {
+fn check_limits(mut text: &str) -> Result<(), MetadataError> {
     const OPAQUE: [(&str, &str); 3] = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
     let mut depth = 0usize;
     while let Some((_, tag)) = text.split_once('<') {
@@ -30,10 +30,10 @@ fn nests_too_deeply(mut text: &str) -> bool {
             text = tag[start.len()..].split_once(end).map_or("", |(_, rest)| rest);
             continue;
         }
-        let mut quote = None;
+        let (mut quote, mut attributes) = (None, 0);
         let end = tag.find(|c| {
             match quote {
-                None if c == '"' || c == '\'' => quote = Some(c),
+                None if c == '"' || c == '\'' => (quote, attributes) = (Some(c), attributes + 1),
                 Some(open) if open == c => quote = None,
                 _ => {}
             }
@@ -46,11 +46,14 @@ fn nests_too_deeply(mut text: &str) -> bool {
             depth += 1;
         }
         if depth > MAX_DEPTH {
-            return true;
+            return invalid(format!("elements nest more than {MAX_DEPTH} deep"));
+        }
+        if attributes > MAX_ATTRIBUTES {
+            return invalid(format!("an element has more than {MAX_ATTRIBUTES} attributes"));
         }
         text = rest;
     }
-    false
+    Ok(())
 }
 
 #[derive(Clone, Copy)]

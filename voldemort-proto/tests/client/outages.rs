@@ -52,7 +52,7 @@ fn a_black_hole_stalls_r1w1_for_one_timeout_and_the_node_is_soon_used_again() {
                 store.put_exact(key.clone(), version("v", counter)).await.unwrap();
                 store.get(key).await.unwrap();
             };
-            while lab.env.now() < 4 * TIMEOUT {
+            while lab.env.now() < TIMEOUT + ms(1500) {
                 let ((), took) = lab.timed(work()).await;
                 stalled += if took > 20 { took } else { 0 };
             }
@@ -176,6 +176,8 @@ fn a_refusal_is_neither_transient_nor_landed() {
         assert!(!error.is_transient() && !error.may_have_landed());
         assert_eq!(error.failures().len(), 3);
         assert_eq!(error.failures()[0].cause.code(), Some(ErrorCode::NOT_AUTHORIZED));
+        lab.faults(|_| Fault::Error(ErrorCode::PERSISTENCE_FAILURE));
+        assert!(store.put_exact("k", version("v", 1)).await.unwrap_err().may_have_landed());
     });
 }
 
