@@ -63,6 +63,9 @@ pub struct Args {
     /// The length of a first window, which is not counted.
     #[arg(long, default_value = "1s", value_parser = humantime::parse_duration)]
     warmup: Duration,
+    /// The same for the peer, which may have a JIT compiler to wait for.
+    #[arg(long, default_value = "20s", value_parser = humantime::parse_duration)]
+    peer_warmup: Duration,
     /// Print one JSON object for each contender and operation, with every window.
     #[arg(long)]
     json: bool,
@@ -153,7 +156,7 @@ async fn measure(args: &Args, contenders: &mut Vec<Contender>) -> Outcome<Vec<Se
         contenders.push(Contender::start(args, kind, format!("vlab/bench/{run:016x}/{place}/"))?);
         contenders[place].ready().await?;
     }
-    for round in u32::from(args.warmup.is_zero())..=args.rounds {
+    for round in 0..=args.rounds {
         output::note(if round == 0 {
             "warming up".to_owned()
         } else {
@@ -163,7 +166,11 @@ async fn measure(args: &Args, contenders: &mut Vec<Contender>) -> Outcome<Vec<Se
         for turn in 0..series.len() {
             let index = (turn + round as usize) % series.len();
             let (place, series) = &mut series[index];
-            let length = if round == 0 { args.warmup } else { args.window };
+            let length = match (round, kinds[*place]) {
+                (0, None) => args.peer_warmup,
+                (0, Some(_)) => args.warmup,
+                _ => args.window,
+            };
             let window = contenders[*place].window(series.operation, length).await?;
             series.windows.extend((round > 0).then_some(window));
             tokio::time::sleep(PAUSE).await;

@@ -69,6 +69,7 @@ async fn window(
     length: Duration,
 ) -> anyhow::Result<Window> {
     let latencies = Latencies::new(Mutex::new(Histogram::new(3)?));
+    let superseded_before = client.stats().superseded_writes;
     let (start, cpu_before) = (Instant::now(), cpu_time()?);
     let tasks = callers
         .drain(..)
@@ -81,6 +82,12 @@ async fn window(
         client.stats().failed_writes == 0,
         "a replica missed writes, so the figures would flatter"
     );
+    let superseded = client.stats().superseded_writes - superseded_before;
+    if superseded > 0 {
+        tracing::warn!(
+            "{superseded} trailing puts were overtaken and not sent; more --keys avoids it"
+        );
+    }
     let latencies = latencies.lock().unwrap_or_else(PoisonError::into_inner);
     Ok(Window {
         ops: latencies.len(),
