@@ -1,13 +1,10 @@
 //! Comparing and drawing results.
 
-use crate::output;
-use crate::results::{RunResult, format_seconds};
+mod benefit;
+mod cases;
+mod settings;
+mod stats;
+mod terminal;
+mod units;
 
-/// The modes of one sweep side by side, for a terminal.
-pub fn comparison(results: &[RunResult]) -> String {
-    let row = |result: &RunResult| {
-        let time = result.convergence_s.map_or_else(|| "-".to_owned(), format_seconds);
-        vec![result.mode.to_string(), result.seed.to_string(), time]
-    };
-    output::table(&results.iter().map(row).collect::<Vec<_>>())
-}
+pub use terminal::comparison;

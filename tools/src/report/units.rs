@@ -1,0 +1,37 @@
+//! Figures as a person reads them.
+
+/// Follows a figure that leaves some runs out.
+pub const PARTIAL_MARK: &str = "*";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// Named elsewhere, as in the head of the column.
+    Plain,
+    Percent,
+    Factor,
+}
+
+impl Unit {
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Self::Plain => significant(value),
+            // Rounding first, and adding zero, keeps "-0.0%" away.
+            Self::Percent => format!("{:.1}%", (value * 10.0).round() / 10.0 + 0.0),
+            Self::Factor => format!("×{}", significant(value)),
+        }
+    }
+
+    pub fn show_span(self, (low, high): (f64, f64)) -> String {
+        format!("{} to {}", self.show(low), self.show(high))
+    }
+}
+
+/// Three significant digits, or all the whole ones.
+fn significant(value: f64) -> String {
+    let magnitude = if value == 0.0 { 2.0 } else { value.abs().log10().floor() };
+    format!("{value:.*}", (2.0 - magnitude).clamp(0.0, 9.0) as usize)
+}
+
+pub fn mark_if(is_partial: bool) -> &'static str {
+    if is_partial { PARTIAL_MARK } else { "" }
+}
