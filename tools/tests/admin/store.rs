@@ -1,5 +1,5 @@
 use serde_json::json;
-use voldemort_proto::{StoreDefinition, VectorClock, Versioned};
+use voldemort_proto::{SerializerDefinition, StoreDefinition, VectorClock, Versioned};
 
 use crate::Lab;
 
@@ -93,6 +93,21 @@ fn a_dump_merges_the_replicas() {
     assert_eq!(lab.vlab("store dump test").exits(1).says("node 2").out, "");
     let one_copy = lab.vlab("store dump test --node 0").exits(0);
     assert_eq!(one_copy.json()[0]["versions"][0]["value"], "old");
+}
+
+#[test]
+fn a_dump_decodes_what_it_can() {
+    let (lab, file) = (Lab::start(), tempfile::NamedTempFile::new().unwrap());
+    let mut store = StoreDefinition::new("test", 3);
+    store.key_serializer = SerializerDefinition::new("avro-generic");
+    store.value_serializer = SerializerDefinition::new("json");
+    store.value_serializer.schemas.push((Some(0), r#"["int16"]"#.to_owned()));
+    std::fs::write(&file, store.to_xml()).unwrap();
+    lab.vlab("store delete test --yes").exits(0);
+    lab.vlab(&format!("store add test --definition {}", file.path().display())).exits(0);
+    plant(&lab, 0, b"a", &[0, 0, 2, 0, 7, 0, 8], (0, 1));
+    let line = &lab.vlab("store dump test").exits(0).says("avro-generic").json()[0];
+    assert_eq!((&line["key_hex"], &line["versions"][0]["value"]), (&json!("61"), &json!([7, 8])));
 }
 
 #[test]

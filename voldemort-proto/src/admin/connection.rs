@@ -130,10 +130,11 @@ async fn greet(env: &Env, address: &Address) -> io::Result<Stream> {
     let mut stream = env.dial(address).await?;
     stream.write_all(HANDSHAKE).await?;
     let mut answer = [0; 2];
-    if stream.read_exact(&mut answer).await.is_err() || &answer != pb::ACCEPTED {
-        return Err(io::Error::other("it is not a Voldemort admin port"));
+    match stream.read_exact(&mut answer).await {
+        Ok(_) if &answer == pb::ACCEPTED => Ok(stream),
+        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error),
+        _ => Err(io::Error::other("it did not accept ad1, as a Voldemort admin port would")),
     }
-    Ok(stream)
 }
 
 fn refused(error: Option<pb::Error>) -> Result<(), Cause> {

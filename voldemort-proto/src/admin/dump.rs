@@ -13,12 +13,16 @@ use crate::{StoreDefinition, Versioned};
 /// Engines that read one partition without scanning the others.
 const PARTITIONED_ENGINES: [&str; 2] = ["bdb", "read-only"];
 
+/// Each fetch costs a server tens of milliseconds, and a ring may have thousands of partitions.
+const MAX_FETCHES: usize = 64;
+
 type Entries = BTreeMap<Bytes, Vec<Versioned>>;
 
 /// The keys of a store, each once, with the versions that no replica supersedes.
 ///
-/// It holds one partition in memory at a time for `bdb` and `read-only` stores, and the whole
-/// store for other engines, which would scan everything for each partition. It is not a snapshot.
+/// For `bdb` and `read-only` stores it holds one partition in memory at a time, or a 64th of the
+/// ring if that is more. Other engines scan everything for each fetch, so they are read at once.
+/// It is not a snapshot.
 #[derive(Debug)]
 pub struct Dump {
     admin: Admin,
@@ -30,12 +34,10 @@ pub struct Dump {
 
 impl Dump {
     pub(super) fn new(admin: Admin, store: &StoreDefinition) -> Self {
-        let partitions = 0..admin.cluster.partition_count() as i32;
-        let batches = if PARTITIONED_ENGINES.contains(&store.persistence.as_str()) {
-            partitions.rev().map(|partition| vec![partition]).collect()
-        } else {
-            vec![partitions.collect()]
-        };
+        let partitions: Vec<_> = (0..admin.cluster.partition_count() as i32).collect();
+        let partitioned = PARTITIONED_ENGINES.contains(&store.persistence.as_str());
+        let size = partitions.len().div_ceil(if partitioned { MAX_FETCHES } else { 1 });
+        let batches = partitions.chunks(size).rev().map(Vec::from).collect();
         Self { admin, store: store.name.clone(), batches, fetched: Entries::new() }
     }
 

@@ -43,7 +43,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_NAME: usize = 200;
 
 /// A server's own stores and metadata keys, which share one name space with users' stores.
-const RESERVED_NAMES: [&str; 14] = [
+const RESERVED_NAMES: [&str; 15] = [
     "cluster.xml",
     "metadata",
     "node.id",
@@ -58,6 +58,7 @@ const RESERVED_NAMES: [&str; 14] = [
     "slop.streaming.enabled",
     "stores.xml",
     "system.stores",
+    "vlab.standin",
 ];
 
 /// How a request went on one node.

@@ -79,7 +79,7 @@ impl StandIn {
     /// Starts a cluster as `options` say.
     pub async fn start_with(env: &Env, options: Options) -> Result<Self, StartError> {
         let Options { nodes, host, advertise, port, stores } = options;
-        if nodes > (usize::from(u16::MAX - port.max(1)) + 1) / 2 {
+        if nodes > (port.max(1)..=u16::MAX).len() / 2 {
             return Err(StartError::Ports { port, nodes });
         }
         let local = |offset| Address::new(&host, if port == 0 { 0 } else { port + offset });

@@ -1,8 +1,9 @@
 //! `vlab store dump`.
 
+use bytes::Bytes;
 use serde_json::{Map, Value, json};
 use voldemort_proto::admin::Admin;
-use voldemort_proto::{SerializerDefinition, StoreDefinition, Versioned};
+use voldemort_proto::{Serializer, SerializerDefinition, Versioned};
 
 use super::survey::{Survey, failure, listed};
 use crate::exit::{Exit, Failure, Outcome};
@@ -33,11 +34,13 @@ pub async fn run(admin: &Admin, args: Args) -> Outcome {
         tracing::warn!("store {name:?} is missing on node {}", listed(lacking));
     }
     let mut dump = admin.only(&survey.holders(name))?.dump(store);
+    let keys = Field::new("key", &store.key_serializer, args.hex);
+    let values = Field::new("value", &store.value_serializer, args.hex);
     let mut lines = Vec::new();
     loop {
         let next = dump.next().await;
         if let Ok(Some((key, versions))) = &next {
-            serde_json::to_writer(&mut lines, &entry(store, key, versions, args.hex))?;
+            serde_json::to_writer(&mut lines, &entry(&keys, &values, key, versions))?;
             lines.push(b'\n');
             if lines.len() < CHUNK {
                 continue;
@@ -51,28 +54,37 @@ pub async fn run(admin: &Admin, args: Args) -> Outcome {
     }
 }
 
-fn entry(store: &StoreDefinition, key: &[u8], versions: &[Versioned], hex: bool) -> Value {
+/// How keys or values are printed: under `name` once decoded, or else in hex under `name_hex`.
+struct Field {
+    name: &'static str,
+    serializer: Option<Serializer>,
+}
+
+impl Field {
+    fn new(name: &'static str, definition: &SerializerDefinition, hex: bool) -> Self {
+        let warn = |error: &_| tracing::warn!("each {name} is printed in hex: {error}");
+        let serializer =
+            if hex { None } else { Serializer::new(definition).inspect_err(warn).ok() };
+        Self { name, serializer }
+    }
+
+    fn holding(&self, stored: &Bytes) -> Map<String, Value> {
+        let decoded = self.serializer.as_ref().and_then(|it| it.decode::<Value>(stored).ok());
+        Map::from_iter([match decoded {
+            Some(data) => (self.name.to_owned(), data),
+            None => (format!("{}_hex", self.name), hex::encode(stored).into()),
+        }])
+    }
+}
+
+fn entry(keys: &Field, values: &Field, key: &Bytes, versions: &[Versioned]) -> Value {
     let versions = versions.iter().map(|version| {
-        let mut fields = field("value", &store.value_serializer, &version.value, hex);
+        let mut fields = values.holding(&version.value);
         fields.insert("clock".into(), json!(version.clock.entries()));
         fields.insert("timestamp".into(), json!(version.clock.timestamp()));
         Value::Object(fields)
     });
-    let mut fields = field("key", &store.key_serializer, key, hex);
+    let mut fields = keys.holding(key);
     fields.insert("versions".into(), versions.collect());
     Value::Object(fields)
-}
-
-/// `name` with the decoded bytes, or `name_hex` with the stored ones.
-fn field(
-    name: &str,
-    serializer: &SerializerDefinition,
-    bytes: &[u8],
-    hex: bool,
-) -> Map<String, Value> {
-    let plain = *serializer == SerializerDefinition::new("string");
-    Map::from_iter([match str::from_utf8(bytes) {
-        Ok(text) if plain && !hex => (name.to_owned(), text.into()),
-        _ => (format!("{name}_hex"), hex::encode(bytes).into()),
-    }])
 }
