@@ -1,0 +1,1 @@
+<?xml version="1.0"?><!-- c --><cluster><name>c</name><zone><zone-id>0</zone-id><proximity-list>1</proximity-list></zone><server><id>0</id><host>::1</host><http-port>1</http-port><socket-port>2</socket-port><admin-port>3</admin-port><rest-port>4</rest-port><partitions>0, 1</partitions><zone-id>0</zone-id></server></cluster>
