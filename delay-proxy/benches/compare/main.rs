@@ -37,6 +37,12 @@ struct Args {
     /// The trials to run.
     #[arg(long, value_delimiter = ',', default_value = "error,rate,bulk,hold")]
     only: Vec<Trial>,
+    /// The numbers of connections in the error and rate trials.
+    #[arg(long, value_delimiter = ',', default_value = "90,1")]
+    connections: Vec<usize>,
+    /// The delays in the error trials.
+    #[arg(long, value_delimiter = ',', default_value = "5,20")]
+    one_way_ms: Vec<u32>,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -72,17 +78,28 @@ fn main() -> Result<()> {
 
     let names = bench.subjects.iter().map(|subject| Ok(format!("{:>18}", subject.name()?)));
     println!("{:52}{}{:>8}", "", names.collect::<Result<String>>()?, "ratio");
+    let before = cpu_ticks();
     for trial in &bench.args.only {
         match trial {
-            Trial::Error => [(90, 5), (90, 20), (1, 5), (1, 20)]
-                .into_iter()
-                .try_for_each(|(connections, millis)| bench.error(connections, millis))?,
+            Trial::Error => {
+                for &connections in &bench.args.connections {
+                    bench
+                        .args
+                        .one_way_ms
+                        .iter()
+                        .try_for_each(|&millis| bench.error(connections, millis))?;
+                }
+            }
             Trial::Rate => {
-                [90, 1].into_iter().try_for_each(|connections| bench.rate(connections))?
+                bench.args.connections.iter().try_for_each(|&count| bench.rate(count))?
             }
             Trial::Bulk => bench.bulk(20)?,
             Trial::Hold => bench.hold(2000, 20)?,
         }
+    }
+    if let Some(((stolen, all), (stolen_before, all_before))) = cpu_ticks().zip(before) {
+        let share = 100.0 * (stolen - stolen_before) / (all - all_before);
+        println!("A hypervisor took {share:.1}% of the CPU time; that shows in both tails.");
     }
     Ok(())
 }
@@ -159,6 +176,13 @@ impl Bench {
         row(&format!("{label}: peak resident, MiB"), 1, resident);
         Ok(())
     }
+}
+
+/// Stolen and total CPU time so far, on Linux.
+fn cpu_ticks() -> Option<(f64, f64)> {
+    let stat = std::fs::read_to_string("/proc/stat").ok()?;
+    let ticks: Vec<f64> = stat.split_whitespace().skip(1).take(8).flat_map(str::parse).collect();
+    Some((*ticks.get(7)?, ticks.iter().sum()))
 }
 
 /// Round trips less the asked delay, in milliseconds.

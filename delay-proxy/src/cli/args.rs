@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use voldemort_proto::NodeOverride;
 use voldemort_proto::env::Address;
 
 use super::ctl::Ctl;
@@ -33,7 +34,7 @@ pub struct Args {
     pub bootstrap: Option<String>,
     /// Dial a node here, rather than where cluster.xml says
     #[arg(long, env = "VLAB_NODE_ADDR", value_name = "ID=HOST[:PORT]", value_delimiter = ',')]
-    pub node_addr: Vec<String>,
+    pub node_addr: Vec<NodeOverride>,
     /// How long to wait for the cluster's metadata
     #[arg(long, env = "VLAB_TIMEOUT", default_value = "5s", value_name = "DURATION", value_parser = parse_duration)]
     pub timeout: Duration,

@@ -7,6 +7,7 @@ mod meter;
 mod reactor;
 mod route;
 mod socket;
+mod thread;
 mod timer;
 
 pub(crate) use meter::Snapshot;

@@ -33,15 +33,6 @@ pub(super) fn reset_on_close(socket: &TcpStream) {
     let _ = rustix::net::sockopt::set_socket_linger(socket, Some(Duration::ZERO));
 }
 
-/// Linux halts a threaded process for milliseconds each time its descriptor table doubles. One
-/// high descriptor gets that over with before any delay is being timed.
-pub(super) fn grow_descriptor_table(any: impl AsFd) {
-    const ROOM: u64 = 16_384;
-    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
-    let highest = limit.unwrap_or(ROOM).min(ROOM).saturating_sub(1);
-    let _ = rustix::io::fcntl_dupfd_cloexec(any, highest as i32);
-}
-
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "neither std nor rustix offers these three calls")]
 mod system {

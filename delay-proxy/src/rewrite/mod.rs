@@ -5,6 +5,8 @@
 mod directory;
 mod framing;
 mod protobuf;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::collections::VecDeque;

@@ -95,16 +95,18 @@ impl Shape {
         asks.then_some(Self::Get)
     }
 
-    /// `replace` is given each key and value, and returns `None` to keep the value.
+    /// `replace` is given each key and value, and returns `None` to keep the value. The answer is
+    /// `None` if nothing changed.
     pub fn replace_values(
         self,
         frame: &[u8],
         replace: impl Fn(&[u8], &[u8]) -> Option<Vec<u8>>,
     ) -> Option<Vec<u8>> {
-        let replace_all = |key: &[u8], versions: &mut [Version]| {
+        let mut changed = false;
+        let mut replace_all = |key: &[u8], versions: &mut [Version]| {
             for version in versions {
                 if let Some(value) = replace(key, &version.value) {
-                    version.value = value;
+                    (version.value, changed) = (value, true);
                 }
             }
         };
@@ -123,7 +125,8 @@ impl Shape {
                 reply.encode_to_vec()
             }
         };
-        Some([&i32::try_from(body.len()).ok()?.to_be_bytes()[..], &body].concat())
+        let length = i32::try_from(body.len()).ok()?.to_be_bytes();
+        changed.then(|| [&length[..], &body].concat())
     }
 }
 

@@ -18,8 +18,8 @@ use super::connection::{Connection, Next, Shared};
 use super::flow::CHUNK;
 use super::meter::Snapshot;
 use super::route::{Port, Route};
-use super::socket;
 use super::timer::Timer;
+use super::{socket, thread};
 use crate::Options;
 use crate::model::{Direction, Timetable};
 
@@ -71,7 +71,7 @@ impl Reactor {
         options: &Options,
         in_use: CancellationToken,
     ) -> io::Result<Self> {
-        socket::grow_descriptor_table(poll.registry());
+        thread::grow_descriptor_table(poll.registry());
         let clock = Clock::start();
         let timer = Timer::new(options.timer, clock.origin(), poll.registry(), TIMER, waker)?;
         let registry = poll.registry().try_clone()?;
@@ -94,6 +94,7 @@ impl Reactor {
     }
 
     pub fn run(mut self, commands: &mpsc::Receiver<Command>) {
+        thread::wake_promptly();
         let mut events = Events::with_capacity(256);
         while !self.has_drained() {
             if let Err(error) = self.wait(&mut events) {

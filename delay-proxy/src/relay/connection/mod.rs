@@ -1,6 +1,8 @@
 //! A client's socket, the server's, and the two flows between them.
 
-use std::borrow::Cow;
+mod dial;
+mod read;
+
 use std::io::{self, ErrorKind};
 use std::net::Shutdown;
 use std::time::Duration;
@@ -9,23 +11,21 @@ use mio::event::Event;
 use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
 
+use self::dial::Dial;
 use super::clock::Clock;
-use super::flow::{CHUNK, Chunk, Flow};
-use super::route::{Port, Route, Upstream};
+use super::flow::Flow;
+use super::route::{Port, Route};
 use super::socket;
-use crate::model::Direction::{self, Down, Up};
+use crate::model::Direction::{self, Up};
 use crate::model::{Fault, Schedule};
 use crate::rewrite::Conversation;
 
-const DIAL_TIMEOUT: Duration = Duration::from_secs(10);
 /// While draining, how long a silent server is given to answer or close.
 const DRAIN_SILENCE: Duration = Duration::from_secs(1);
 /// A reset discards what the kernel has yet to send, so it waits for that: how long, and how often
 /// it looks.
 const LINGER: Duration = Duration::from_secs(10);
 const LINGER_STEP: Duration = Duration::from_millis(5);
-/// Under a bandwidth cap, a read takes one part in this many of a second's worth.
-const SLICES_PER_SECOND: u64 = 500;
 
 /// What all connections share.
 pub(super) struct Shared {
@@ -71,12 +71,6 @@ enum Input {
     Ended,
 }
 
-struct Dial {
-    upstream: Upstream,
-    candidate: usize,
-    deadline: Duration,
-}
-
 pub(super) struct Connection {
     pub route: usize,
     /// The earliest turn that the reactor has planned for it.
@@ -112,31 +106,6 @@ impl Side {
     }
 }
 
-impl Dial {
-    /// Dials the first candidate, from the present one on, that does not fail at once.
-    fn attempt(
-        &mut self,
-        shared: &Shared,
-        token: Token,
-        mut failure: io::Error,
-    ) -> io::Result<Side> {
-        while let Some(&address) = self.upstream.candidates.get(self.candidate) {
-            self.candidate += 1;
-            self.deadline = shared.clock.now() + DIAL_TIMEOUT;
-            match socket::dial(address)
-                .and_then(|socket| Side::new(socket, &shared.registry, token))
-            {
-                Ok(side) => return Ok(side),
-                Err(error) => failure = error,
-            }
-        }
-        Err(io::Error::new(
-            failure.kind(),
-            format!("cannot reach {}: {failure}", self.upstream.name),
-        ))
-    }
-}
-
 impl Connection {
     pub fn open(
         client: TcpStream,
@@ -146,9 +115,7 @@ impl Connection {
         shared: &Shared,
     ) -> io::Result<Self> {
         let client = Side::new(client, &shared.registry, tokens[0])?;
-        let mut dial =
-            Dial { upstream: port.upstream.clone(), candidate: 0, deadline: Duration::ZERO };
-        let server = dial.attempt(shared, tokens[1], ErrorKind::AddrNotAvailable.into())?;
+        let (dial, server) = Dial::start(port.upstream.clone(), shared, tokens[1])?;
         Ok(Self {
             route: port.route,
             conversation: port.directory.clone().map(Conversation::new),
@@ -184,6 +151,7 @@ impl Connection {
         }
         for direction in Direction::BOTH {
             self.read(direction, route, shared);
+            self.note_pause(direction, route, shared);
             self.write(direction, route, shared);
         }
         self.plan(route, shared)
@@ -200,144 +168,6 @@ impl Connection {
             let meter = &mut route.meters[direction as usize];
             self.sides[direction as usize].flow.discard(meter, &mut shared.queued);
         }
-    }
-
-    fn finish_dial(&mut self, shared: &Shared) -> io::Result<()> {
-        let Some(dial) = &mut self.dial else { return Ok(()) };
-        let server = &mut self.sides[Down as usize];
-        if server.socket.peer_addr().is_ok() {
-            self.dial = None;
-            return Ok(());
-        }
-        let failure = match server.socket.take_error()? {
-            // The server took the connection and dropped it; it may have said something first.
-            Some(error)
-                if matches!(error.kind(), ErrorKind::ConnectionReset | ErrorKind::BrokenPipe) =>
-            {
-                (server.broken, server.readable, server.hung_up) = (true, true, true);
-                self.dial = None;
-                return Ok(());
-            }
-            Some(error) => error,
-            None if shared.clock.now() >= dial.deadline => ErrorKind::TimedOut.into(),
-            None => return Ok(()),
-        };
-        *server = dial.attempt(shared, self.tokens[1], failure)?;
-        Ok(())
-    }
-
-    /// When the side may next be read, if there is anything to read and room for it.
-    fn next_read(&self, direction: Direction, shared: &Shared) -> Option<Duration> {
-        let (source, sink) =
-            (&self.sides[direction as usize], &self.sides[direction.opposite() as usize]);
-        let room = source.flow.has_room(shared.queued, sink.writable);
-        (self.has_input(direction, shared) && room).then_some(source.read_from)
-    }
-
-    fn has_input(&self, direction: Direction, shared: &Shared) -> bool {
-        let source = &self.sides[direction as usize];
-        let ready = match direction {
-            Up => source.readable || shared.draining,
-            Down => source.readable && self.dial.is_none(),
-        };
-        ready && source.input == Input::Open
-    }
-
-    fn read(&mut self, direction: Direction, route: &mut Route, shared: &mut Shared) {
-        if !self.has_input(direction, shared) {
-            return;
-        }
-        let next_read = self.next_read(direction, shared);
-        let source = &mut self.sides[direction as usize];
-        if next_read.is_none() {
-            route.meters[direction as usize].counts.pauses += u64::from(!source.paused);
-            source.paused = true;
-            return;
-        }
-        let now = shared.clock.now();
-        if now < source.read_from {
-            return;
-        }
-        if std::mem::take(&mut source.paused) {
-            source.read_from = now;
-        }
-        // Small slices keep the stream smooth, and leave little queued when the cap changes.
-        let rate = route.link.conditions().bandwidth.bytes_per_second();
-        let limit =
-            rate.map_or(CHUNK, |rate| (rate / SLICES_PER_SECOND).clamp(16, CHUNK as u64) as usize);
-        let (count, stamp) = match socket::receive(&source.socket, &mut shared.buffer[..limit]) {
-            Ok(read) => read,
-            Err(error) if error.kind() == ErrorKind::Interrupted => return,
-            // Draining ends a client's input where it stands.
-            Err(error)
-                if error.kind() == ErrorKind::WouldBlock && shared.draining && direction == Up =>
-            {
-                (0, None)
-            }
-            Err(error) if error.kind() == ErrorKind::WouldBlock => return source.readable = false,
-            Err(_) => {
-                source.broken = true;
-                (0, None)
-            }
-        };
-        source.readable = count == limit || source.hung_up;
-        let arrived = shared.clock.arrival(stamp).max(source.read_from);
-        let buffer = std::mem::take(&mut shared.buffer);
-        if count > 0 {
-            let bytes = self.inspect(direction, &buffer[..count]);
-            self.enqueue(direction, &bytes, arrived, route, shared);
-        } else {
-            self.end_input(direction, arrived, route, shared);
-        }
-        shared.buffer = buffer;
-    }
-
-    fn inspect<'a>(&mut self, direction: Direction, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        match (&mut self.conversation, direction) {
-            (Some(conversation), Down) => return conversation.server_sent(bytes),
-            (Some(conversation), Up) => conversation.client_sent(bytes),
-            (None, _) => {}
-        }
-        Cow::Borrowed(bytes)
-    }
-
-    fn enqueue(
-        &mut self,
-        direction: Direction,
-        bytes: &[u8],
-        arrived: Duration,
-        route: &mut Route,
-        shared: &mut Shared,
-    ) {
-        if bytes.is_empty() {
-            return;
-        }
-        let Some(passage) = route.link.enter(&mut self.schedule, direction, arrived, bytes.len())
-        else {
-            route.meters[direction as usize].counts.lost_bytes += bytes.len() as u64;
-            return;
-        };
-        let source = &mut self.sides[direction as usize];
-        if passage.turn > arrived {
-            source.read_from = passage.turn;
-        }
-        let chunk = Chunk { bytes: bytes.into(), arrived, delay: passage.delay, due: passage.due };
-        source.flow.push(chunk, &mut shared.queued);
-    }
-
-    fn end_input(
-        &mut self,
-        direction: Direction,
-        arrived: Duration,
-        route: &mut Route,
-        shared: &mut Shared,
-    ) {
-        if let Some(conversation) = self.conversation.as_mut().filter(|_| direction == Down) {
-            let unfinished = conversation.server_closed();
-            self.enqueue(direction, &unfinished, arrived, route, shared);
-        }
-        let passage = route.link.enter(&mut self.schedule, direction, arrived, 0);
-        self.sides[direction as usize].input = Input::Ending(passage.map_or(arrived, |p| p.due));
     }
 
     /// Whether bytes can leave in `direction`.

@@ -1,0 +1,159 @@
+//! Distributions, and the text forms of the model.
+
+use delay_proxy::model::{Bandwidth, Delay, Event};
+use proptest::prelude::*;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use crate::support::ms;
+
+const DRAWS: usize = 100_000;
+
+/// In milliseconds.
+fn draws(delay: &Delay, seed: u64, count: usize) -> Vec<f64> {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    (0..count).map(|_| delay.sample(&mut rng).as_secs_f64() * 1e3).collect()
+}
+
+fn share(draws: &[f64], counts: impl Fn(f64) -> bool) -> f64 {
+    draws.iter().filter(|&&draw| counts(draw)).count() as f64 / draws.len() as f64
+}
+
+/// Probabilities, with the standard normal's quantiles and those of a gamma of shape 4 and scale 1
+/// (half those of chi-squared with 8 degrees of freedom).
+const TABLE: [(f64, f64, f64); 5] = [
+    (0.01, -2.326348, 0.823249),
+    (0.10, -1.281552, 1.744770),
+    (0.50, 0.0, 3.672061),
+    (0.90, 1.281552, 6.680783),
+    (0.99, 2.326348, 10.045118),
+];
+
+#[test]
+fn quantiles_match_the_definitions() {
+    let sigma = 1.25f64.ln().sqrt();
+    for text in [
+        "uniform:10ms:30ms",
+        "normal:50ms:5ms",
+        "lognormal:20ms:10ms",
+        "45ms+exponential:5ms",
+        "gamma:20ms:10ms",
+        "pareto:10ms:2.5",
+    ] {
+        let delay: Delay = text.parse().unwrap();
+        let draws = draws(&delay, 1, DRAWS);
+        for (p, normal, gamma) in TABLE {
+            let quantile = match text.split(':').next().unwrap() {
+                "uniform" => 10.0 + 20.0 * p,
+                "normal" => 50.0 + 5.0 * normal,
+                "lognormal" => 20.0 * (sigma * normal - sigma * sigma / 2.0).exp(),
+                "45ms+exponential" => 45.0 - 5.0 * (1.0 - p).ln(),
+                "gamma" => 5.0 * gamma,
+                _ => 10.0 * (1.0 - p).powf(-1.0 / 2.5),
+            };
+            let below = share(&draws, |draw| draw <= quantile);
+            let four_sigma = 4.0 * (p * (1.0 - p) / DRAWS as f64).sqrt();
+            assert!((below - p).abs() < four_sigma, "{text}: {below} below its {p} quantile");
+        }
+        let mean = draws.iter().sum::<f64>() / DRAWS as f64;
+        assert!((mean / (delay.mean().as_secs_f64() * 1e3) - 1.0).abs() < 0.01, "{text}: {mean}");
+    }
+}
+
+#[test]
+fn draws_stay_between_zero_and_an_hour() {
+    let at_zero = share(&draws(&"normal:1ms:1ms".parse().unwrap(), 1, DRAWS), |draw| draw == 0.0);
+    assert!((at_zero - 0.1587).abs() < 0.005, "{at_zero}");
+    let wild = draws(&"pareto:1s:0.001".parse().unwrap(), 1, 1000);
+    assert_eq!(wild.into_iter().reduce(f64::max), Some(3.6e6));
+}
+
+#[test]
+fn a_seed_repeats_its_draws() {
+    let delay = "gamma:20ms:10ms".parse().unwrap();
+    assert_eq!(draws(&delay, 7, 100), draws(&delay, 7, 100));
+    assert_ne!(draws(&delay, 7, 100), draws(&delay, 8, 100));
+}
+
+#[test]
+fn a_file_is_drawn_from_and_stored_as_its_samples() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let text = format!("file:{}", file.path().display());
+    std::fs::write(&file, "# measured\n0.25\r\n\n2ms\n2000us # again\n1s\n").unwrap();
+    let delay: Delay = text.parse().unwrap();
+    let drawn = draws(&delay, 1, DRAWS);
+    for (value, expected) in [(0.25, 0.25), (2.0, 0.5), (1000.0, 0.25)] {
+        assert!((share(&drawn, |draw| draw == value) - expected).abs() < 0.01);
+    }
+    assert_eq!(serde_json::to_value(&delay).unwrap(), "samples:0.25ms:2ms:2ms:1s");
+    assert!(serde_json::from_value::<Delay>(text.as_str().into()).is_err());
+
+    for (content, why) in
+        [("1\n-2\n", "line 2: `-2` is negative"), ("nan", "line 1"), ("#\n", "no delays")]
+    {
+        std::fs::write(&file, content).unwrap();
+        let error = text.parse::<Delay>().unwrap_err().to_string();
+        assert!(error.contains(why), "{error}");
+    }
+}
+
+#[test]
+fn bad_text_is_explained() {
+    let delay = |text: &str| text.parse::<Delay>().unwrap_err().to_string();
+    let event = |text: &str| text.parse::<Event>().unwrap_err().to_string();
+    let bandwidth = |text: &str| text.parse::<Bandwidth>().unwrap_err().to_string();
+    for (error, why) in [
+        (delay("-5ms"), "`-5ms` is negative"),
+        (delay("normal:5ms:-1ms"), "`-1ms` is negative"),
+        (delay("50"), "a number and a unit"),
+        (delay("2h"), "longest delay"),
+        (delay("uniform:2ms:1ms"), "minimum is above"),
+        (delay("gamma:0ms:1ms"), "above zero"),
+        (delay("pareto:1ms:0"), "shape"),
+        (delay("normal:5ms"), "normal:MEAN:SD"),
+        (bandwidth("10Mb"), "10Mbit"),
+        (bandwidth("0kB"), "between"),
+        (event("30s"), "nothing to change"),
+        (event("30s snip"), "`snip`"),
+        (event("30s cut node"), "`node` needs a value"),
+        (event("30s cut node 1 node 2"), "two events"),
+        (event("30s reset for 1s"), "takes no time"),
+    ] {
+        assert!(error.contains(why), "{error}");
+    }
+}
+
+#[test]
+fn events_and_bandwidths_read_as_they_are_said() {
+    let event: Event = "at 30 s cut node 2 for 10 s".parse().unwrap();
+    assert_eq!(
+        (event.at, event.link.as_deref(), event.lasting),
+        (ms(30_000), Some("2"), Some(ms(10_000)))
+    );
+    assert_eq!(event.to_string(), "at 30s cut node 2 for 10s");
+    for (text, bytes) in [("10Mbit", 1_250_000), ("1.5MB/s", 1_500_000), ("2KiB", 2048)] {
+        assert_eq!(text.parse::<Bandwidth>().unwrap().bytes_per_second(), Some(bytes));
+    }
+}
+
+proptest! {
+    #[test]
+    fn an_event_survives_text_and_json(
+        delay in "(@\\+)?(uniform:0ms:@|normal:@:@|lognormal:@:@|gamma:@:@|exponential:@|pareto:@:1\\.5|samples:@:@)|@",
+        nanos in 1..3_600_000_000_000u64,
+        rate in 1..1_000_000_000u64,
+    ) {
+        let delay = delay.replace('@', &format!("{nanos}ns"));
+        let event: Event = format!("{nanos}ns stall up {delay} bandwidth {rate}B for 1m").parse()?;
+        prop_assert_eq!(&event.to_string().parse::<Event>()?, &event);
+        prop_assert_eq!(serde_json::from_value::<Event>(serde_json::to_value(&event)?)?, event);
+    }
+
+    #[test]
+    fn odd_text_never_panics(text in "(pareto:|gamma:|lognormal:|samples:|1s )?([0-9]{1,22}|[-+:. e]|ms|ns|y|inf|é){0,6}") {
+        let _ = (text.parse::<Event>(), text.parse::<Bandwidth>());
+        if let Ok(delay) = text.parse::<Delay>() {
+            prop_assert!(draws(&delay, 1, 3).iter().all(|&draw| draw <= 3.6e6));
+        }
+    }
+}
