@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# The paper's Table 4, which was measured on AWS. The paper gives no delays. Ours are an
+# assumption: three regions 80 ms apart, each with a server and two client machines.
+
+# shellcheck source=SCRIPTDIR/common.sh
+. "$(dirname "$0")/common.sh"
+rtt=2ms/80ms
+read_options "$@"
+
+modes=seq,eve-s,eve-as,rollback
+plan planar-coloring planar-coloring planar:11033 $modes --partition random
+plan coloring-social coloring social:10000 $modes
+plan matching-regular matching regular:10000 $modes
+run_plan
