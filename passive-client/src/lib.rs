@@ -6,6 +6,11 @@
 
 mod dice;
 mod graph;
+#[cfg(feature = "planted-bugs")]
+#[doc(hidden)]
+pub mod planted;
+#[cfg(not(feature = "planted-bugs"))]
+mod planted;
 mod program;
 mod programs;
 mod registry;

@@ -1,7 +1,7 @@
 //! From reports to notices.
 
 use monitor::{Section, Stats, Test, shard_of};
-use voldemort_proto::env::sim::{Direction, crash, skew_clock};
+use voldemort_proto::env::sim::{Direction, crash};
 
 use crate::support::*;
 
@@ -32,7 +32,7 @@ fn a_notice_for_an_old_attempt_is_measured_on_one_clock_and_aborts_nothing() {
     simulate(async |lab| {
         let (servers, a, _) = lab.pair(Test::Counter).await;
         let env = lab.process(2);
-        skew_clock(&env, 3_600_000_000);
+        env.skew_clock(3_600_000_000);
         let b = connect(env, 2, 0, &servers).await;
         a.enter(1, &section(0, 1, 0));
         lab.pause().await;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use voldemort_proto::env::{Address, Env};
 use voldemort_proto::{Client, VectorClock, Versioned};
 
+use super::detector::Holds;
 use super::roles::Roster;
 use super::store::{Keys, Need, Patience, RUN_LIST, Replicas, Share, whole_graph};
 use super::{RunError, Settings};
@@ -61,6 +62,7 @@ pub struct Run {
     pub(super) manifest: Arc<Manifest>,
     /// What a detector on this handle saw last: all that is left to collect if the store dies.
     pub(super) last_seen: Arc<Mutex<Option<Roster>>>,
+    pub(super) holds: Arc<Holds>,
 }
 
 impl Lab {
@@ -171,6 +173,7 @@ impl Run {
             keys: Keys::new(id),
             manifest: Arc::new(manifest),
             last_seen: Arc::default(),
+            holds: Arc::default(),
         }
     }
 
@@ -197,6 +200,12 @@ impl Run {
     /// The bytes that were given to [`Lab::create`] as labels.
     pub async fn labels(&self) -> Result<Vec<u8>, RunError> {
         self.read_chunks(self.manifest.label_chunks, |chunk| self.keys.labels(chunk)).await
+    }
+
+    /// Whether `key` is one that this run's clients write for the program: a node, a lock, a
+    /// marker or a hint.
+    pub fn is_program_key(&self, key: &[u8]) -> bool {
+        self.keys.is_slot(key)
     }
 
     pub(super) fn env(&self) -> &Env {

@@ -1,14 +1,11 @@
-//! Writing a run into the store, and corrupting it on purpose.
-
-use std::time::Duration;
+//! Writing a run into the store.
 
 use bytes::Bytes;
 use prost::Message;
 
-use super::client::Journal;
 use super::lab::{check_id, list_entry, to_json};
 use super::roles::Command;
-use super::store::{BATCH_KEYS, Need, RUN_LIST, Replicas, Share, Slot, Writer};
+use super::store::{Need, RUN_LIST, Replicas, Share, Slot, Writer};
 use super::{Lab, Manifest, Run, RunError, Settings, Start};
 use crate::rules::{Rules, Value};
 use crate::{Dice, Graph, NodeId, Registry};
@@ -108,50 +105,5 @@ impl Run {
             .retry(|| self.replicas().write(&key, &version, Need::All))
             .await
             .map(drop)
-    }
-
-    /// Gives a `share` of the nodes (0 to 1) arbitrary states, as an outside writer would.
-    ///
-    /// `elapsed` is the run's time, which with the seed decides the nodes and their states.
-    /// Returns how many there were.
-    pub async fn corrupt(
-        &self,
-        registry: &Registry,
-        share: f64,
-        elapsed: Duration,
-    ) -> Result<usize, RunError> {
-        let began = self.env().now();
-        let (rules, graph) = (registry.rules(self.settings())?, self.read_graph().await?);
-        let mut dice = Dice::new(self.settings().seed, "corrupt", elapsed.as_nanos() as u64);
-        let mut victims: Vec<NodeId> = graph.nodes().collect();
-        let count = ((share * victims.len() as f64).ceil() as usize).min(victims.len());
-        for place in 0..count {
-            let drawn = place + dice.below((victims.len() - place) as u64) as usize;
-            victims.swap(place, drawn);
-        }
-        let mut journal = Journal::default();
-        for batch in victims[..count].chunks(BATCH_KEYS) {
-            let read = || self.replicas().read_many(self.keys.nodes(batch), Need::Reachable);
-            for (&node, copies) in batch.iter().zip(self.patiently().retry(read).await?) {
-                let value = rules.random(&self.place(node, graph.neighbours(node)), &mut dice);
-                let bytes = Bytes::copy_from_slice(&value);
-                let version = Writer::as_outsider(&copies.key, bytes, &copies.clock())?;
-                let write = || self.replicas().write(&copies.key, &version, Need::Reachable);
-                self.patiently().retry(write).await?;
-                let at = elapsed + (self.env().now() - began);
-                journal.add_move(at, node, &value, copies.record().version.counter, Vec::new());
-            }
-        }
-        journal.close_chunk();
-        let writer = Journal::outsider_id(self);
-        let mut index = Journal::count_chunks(self, writer, Need::Reachable).await?;
-        while let Some(chunk) = journal.oldest_chunk() {
-            self.patiently()
-                .retry(|| Journal::write_chunk(self, writer, index, chunk.clone()))
-                .await?;
-            journal.drop_oldest_chunk();
-            index += 1;
-        }
-        Ok(count)
     }
 }

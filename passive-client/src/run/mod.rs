@@ -6,6 +6,7 @@
 
 mod clean;
 mod client;
+mod corrupt;
 mod detector;
 mod error;
 mod lab;
@@ -18,7 +19,7 @@ mod store;
 
 use client::ClientReport;
 pub use client::{Counters, SectionObserver};
-pub use detector::Progress;
+pub use detector::{Hold, Progress};
 pub use error::RunError;
 pub use lab::{Lab, Manifest, Run};
 pub use outcome::{Audit, Collected, Verdict};

@@ -175,8 +175,8 @@ pub struct Settings {
     pub watch: bool,
     /// When to end a run that has not terminated.
     pub time_limit: Option<Duration>,
-    /// Termination is not reported earlier than this, because faults are still to come.
-    pub not_before: Duration,
+    /// Whether collecting finds the periods without an enabled node, to time recoveries by.
+    pub times_recovery: bool,
     /// How long to wait for a role or a replica before the run fails.
     pub give_up_after: Option<Duration>,
     /// The longest pause between two signs of life from a role.
@@ -210,7 +210,7 @@ impl Default for Settings {
             in_flight: 32,
             watch: false,
             time_limit: None,
-            not_before: Duration::ZERO,
+            times_recovery: false,
             give_up_after: Some(Duration::from_secs(600)),
             heartbeat: Duration::from_secs(1),
             notes: serde_json::Value::Null,

@@ -10,8 +10,8 @@ use passive_client::run::{Mode, Pick, Route, Run, Settings, Skip, Start};
 use serde::{Deserialize, Serialize};
 use voldemort_proto::Quorum;
 
-use super::Input;
 use super::delays::{Delays, Rtt};
+use super::{Fault, Input};
 use crate::commands::connect::parse_positive_duration;
 use crate::exit::{Failure, Outcome};
 use crate::graph::{GraphSpec, PartitionSpec, ReadArgs};
@@ -100,7 +100,7 @@ pub struct TrialArgs {
     /// Fail a run that has waited this long for a role or a replica.
     #[arg(long, help_heading = LIMITS, default_value = "10m", value_name = "DURATION")]
     give_up_after: Limit,
-    /// The longest pause between a role's signs of life [default: 1s; 10s under --sim].
+    /// The longest pause between a role's signs of life [default: 1s; 10s under --sim without --fault].
     #[arg(long, help_heading = LIMITS, value_name = "DURATION", value_parser = parse_positive_duration)]
     heartbeat: Option<Duration>,
 
@@ -115,6 +115,7 @@ pub struct Notes {
     pub graph: String,
     pub partition: String,
     pub delays: Delays,
+    pub faults: Vec<Fault>,
     pub keep: bool,
     /// What a request costs a simulated server; `None` in real time.
     pub server_time: Option<Duration>,
@@ -142,6 +143,7 @@ impl TrialArgs {
         input: &Input,
         timeout: Duration,
         server_time: Option<Duration>,
+        faults: &[Fault],
     ) -> Outcome<Settings> {
         let delays = Delays { rtt: self.rtt.clone(), monitor_rtt: self.monitor_rtt.clone() };
         let mut settings = Settings::default();
@@ -152,8 +154,10 @@ impl TrialArgs {
         settings.clients = input.clients;
         settings.machines = self.machines.unwrap_or(settings.machines.min(input.clients));
         settings.monitors = self.monitors;
-        settings.proxied =
-            delays.rtt.is_some() || (mode.is_monitored() && delays.monitor_rtt.is_some());
+        settings.proxied = delays.rtt.is_some()
+            || (mode.is_monitored() && delays.monitor_rtt.is_some())
+            || faults.iter().any(Fault::needs_proxy);
+        settings.times_recovery = !faults.is_empty();
         (settings.near_rtt, settings.far_rtt) = delays.mean_range();
         settings.timeout = timeout;
         // A list of modes shares its flags, so each takes only those that mean something to it.
@@ -164,11 +168,14 @@ impl TrialArgs {
         (settings.audit, settings.watch) = (self.audit, self.watch);
         (settings.time_limit, settings.give_up_after) = (self.time_limit.0, self.give_up_after.0);
         // A simulated run lasts for hours, and its polls cost as much as its program's requests.
-        let usual_heartbeat = Duration::from_secs(if server_time.is_some() { 10 } else { 1 });
+        // The time to rejoin depends on it, though.
+        let is_sparing = server_time.is_some() && faults.is_empty();
+        let usual_heartbeat = Duration::from_secs(if is_sparing { 10 } else { 1 });
         settings.heartbeat = self.heartbeat.unwrap_or(usual_heartbeat);
         let (graph, partition) = (self.graph.to_string(), self.partition.to_string());
+        let (faults, keep) = (faults.to_vec(), self.keep);
         settings.notes =
-            serde_json::to_value(Notes { graph, partition, delays, keep: self.keep, server_time })?;
+            serde_json::to_value(Notes { graph, partition, delays, faults, keep, server_time })?;
         Ok(settings)
     }
 

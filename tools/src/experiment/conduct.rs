@@ -1,13 +1,16 @@
 //! One run from loading to cleaning, out of the same steps that a script starts by hand.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use passive_client::Registry;
-use passive_client::run::{Collected, Ending, Progress, Role, Run, Settings, Verdict};
+use passive_client::run::{Collected, Ending, Progress, Run, RunError, Settings, Verdict};
 use tokio_util::sync::CancellationToken;
-use voldemort_proto::env::{Env, Task};
+use voldemort_proto::env::Env;
 
+use super::faults::{Injector, Recovery, RunClock, Target};
+use super::processes::Processes;
 use super::site::Site;
 use super::{Input, Notes, explain};
 use crate::exit::{Outcome, describe};
@@ -24,17 +27,10 @@ pub struct Trial<'a> {
 pub struct Finished {
     pub run: Run,
     pub collected: Collected,
+    pub recoveries: Vec<Recovery>,
     pub loading: Duration,
     pub running: Duration,
     pub total: Duration,
-}
-
-/// The roles that one process plays.
-#[derive(Clone, Debug)]
-enum Part {
-    Clients(Vec<u32>),
-    Proxy(u32),
-    Monitor(u32),
 }
 
 impl Trial<'_> {
@@ -48,7 +44,8 @@ impl Trial<'_> {
         publish: impl FnOnce(Finished) -> Outcome<T>,
     ) -> Outcome<T> {
         let began = Instant::now();
-        let lab = site.lab(&site.process("owner")).await?;
+        let (env, notes) = (site.process("owner"), Notes::of(&self.settings)?);
+        let lab = site.lab(&env).await?;
         let (graph, labels) = (&self.input.source.graph, self.input.source.names.encode()?);
         let created =
             lab.create(&self.id, self.settings.clone(), graph, &self.input.owners, &labels).await;
@@ -67,26 +64,37 @@ impl Trial<'_> {
                 )),
             };
             let loading = began.elapsed();
-            let finish = |collected, running| {
+            let finish = |collected, recoveries, running| {
                 publish(Finished {
                     run: run.clone(),
                     collected,
+                    recoveries,
                     loading,
                     running,
                     total: began.elapsed(),
                 })
             };
             match unloaded {
-                Some(collected) => finish(collected, Duration::ZERO),
-                None => self.perform(site, &run, stop, on_progress, finish).await,
+                Some(collected) => finish(collected, Vec::new(), Duration::ZERO),
+                None => {
+                    let processes = Processes {
+                        site: site.clone(),
+                        run: run.clone(),
+                        registry: self.registry.clone(),
+                        clock: RunClock::new(&env, notes.faults),
+                        over: CancellationToken::new(),
+                        dismiss: CancellationToken::new(),
+                    };
+                    self.perform(processes, &env, stop, on_progress, finish).await
+                }
             }
         };
         let published = run.own(work).await.map_err(explain)?;
-        if site.is_ephemeral() {
+        if site.standin().is_some() {
             return published;
         }
         let id = run.id();
-        if published.is_err() || Notes::of_run(&run)?.keep {
+        if published.is_err() || notes.keep {
             tracing::info!(
                 "run {id} stays in the store, for `vlab collect --run {id}` and `vlab clean --run {id}`"
             );
@@ -100,18 +108,29 @@ impl Trial<'_> {
 
     async fn perform<T>(
         &self,
-        site: &impl Site,
-        run: &Run,
+        processes: Processes<impl Site>,
+        env: &Env,
         stop: &CancellationToken,
         on_progress: impl FnMut(&Progress) + Send,
-        finish: impl FnOnce(Collected, Duration) -> Outcome<T>,
+        finish: impl FnOnce(Collected, Vec<Recovery>, Duration) -> Outcome<T>,
     ) -> Outcome<T> {
-        let (began, dismiss) = (Instant::now(), CancellationToken::new());
-        let processes =
-            parts(run).into_iter().map(|part| part.start(site, run, self.registry, &dismiss));
-        let mut processes = Some(join_all(processes.collect::<Vec<_>>()));
-        let detected = run.detect(self.registry, stop, on_progress).await;
+        let (began, Processes { site, run, clock, over, dismiss, .. }) =
+            (Instant::now(), &processes);
+        let mut injector = Injector::new(run, clock);
+        let mut processes = Some(join_all(processes.start(env)));
+        let inject = async {
+            if let Err(error) = injector.inject(site, self.registry).await {
+                run.end(Ending::Failed(describe(&error))).await?;
+            }
+            std::future::pending().await
+        };
+        let detected = tokio::select! {
+            biased;
+            failed = inject => failed,
+            detected = self.detect(run, clock, stop, on_progress) => detected,
+        };
         let running = began.elapsed();
+        over.cancel();
 
         let stays_up = run.settings().watch && matches!(detected, Ok(Ending::Terminated));
         if !stays_up && let Some(processes) = processes.take() {
@@ -124,7 +143,8 @@ impl Trial<'_> {
         let collected = run.collect(self.registry).await.unwrap_or_else(|error| {
             Collected::unmeasured(Verdict::Failed, detected.err().unwrap_or(error).to_string())
         });
-        let published = finish(collected, running);
+        let recoveries = injector.recoveries(&collected);
+        let published = finish(collected, recoveries, running);
 
         if let Some(mut processes) = processes {
             let (id, node) = (run.id(), run.lab().client().config().bootstrap().first());
@@ -141,74 +161,20 @@ impl Trial<'_> {
         }
         published
     }
-}
 
-fn parts(run: &Run) -> Vec<Part> {
-    let settings = run.settings();
-    let sidecars = run.needed_roles().into_iter().filter_map(|role| match role {
-        Role::Proxy(machine) => Some(Part::Proxy(machine)),
-        Role::Monitor(id) => Some(Part::Monitor(id)),
-        _ => None,
-    });
-    sidecars
-        .chain((0..settings.machines).map(|machine| Part::Clients(settings.clients_on(machine))))
-        .collect()
-}
-
-impl Part {
-    fn host(&self, settings: &Settings) -> String {
-        match self {
-            Self::Clients(ids) => {
-                format!("machine-{}", ids.first().map_or(0, |&id| settings.machine_of(id)))
-            }
-            Self::Proxy(machine) => format!("machine-{machine}"),
-            Self::Monitor(id) => format!("monitor-{id}"),
-        }
-    }
-
-    /// Nobody would start a failed process again, so its failure ends the run.
-    fn start(
-        self,
-        site: &impl Site,
-        run: &Run,
-        registry: &Registry,
-        dismiss: &CancellationToken,
-    ) -> Task<()> {
-        let host = self.host(run.settings());
-        let (site, run, registry, dismiss) =
-            (site.clone(), run.clone(), registry.clone(), dismiss.clone());
-        let env = site.process(&host);
-        env.clone().start(async move {
-            if let Err(failure) = self.play(&site, &env, run.id(), &registry, &dismiss).await {
-                let why = format!("on {host}: {}", describe(&failure.error));
-                tracing::debug!("{why}");
-                if let Err(error) = run.end(Ending::Failed(why)).await {
-                    tracing::debug!("the failure could not be recorded: {error}");
-                }
-            }
-        })
-    }
-
-    async fn play(
+    async fn detect(
         &self,
-        site: &impl Site,
-        env: &Env,
-        id: &str,
-        registry: &Registry,
-        dismiss: &CancellationToken,
-    ) -> Outcome<()> {
-        let run = site.lab(env).await?.open(id).await?;
-        match self {
-            Self::Clients(ids) => run.serve_clients(ids, registry, None, dismiss).await?,
-            Self::Proxy(machine) => {
-                run.serve_proxy(*machine, &mut site.relay(&run, *machine)?, dismiss, |_| ()).await?
-            }
-            Self::Monitor(id) => {
-                let listener = env.listen(&site.monitor_address()).await?;
-                let address = listener.address().clone();
-                run.serve_monitor(*id, listener, &address, dismiss, || ()).await?;
-            }
-        }
-        Ok(())
+        run: &Run,
+        clock: &RunClock,
+        stop: &CancellationToken,
+        on_progress: impl FnMut(&Progress) + Send,
+    ) -> Result<Ending, RunError> {
+        let on_progress = Mutex::new(on_progress);
+        let pass_on = |progress: &Progress| {
+            progress.elapsed.into_iter().for_each(|elapsed| clock.set(elapsed));
+            on_progress.lock().unwrap_or_else(PoisonError::into_inner)(progress);
+        };
+        let life = || run.detect(self.registry, stop, &pass_on);
+        clock.with_crashes(&[Target::Detector], stop, life).await
     }
 }

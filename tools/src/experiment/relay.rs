@@ -2,9 +2,9 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use delay_proxy::model::Conditions;
+use delay_proxy::model::{Conditions, Timetable};
 use delay_proxy::{LinkSpec, Options, Proxy};
 use passive_client::Dice;
 use passive_client::run::{Relay, Run};
@@ -12,6 +12,7 @@ use voldemort_proto::env::Address;
 
 use super::Notes;
 use super::delays::Delays;
+use super::faults::{self, Target, link_name};
 use crate::exit::Outcome;
 
 /// The links of one machine, whether real or simulated.
@@ -20,12 +21,15 @@ pub struct LinkPlan {
     machine: u32,
     nodes: Vec<u16>,
     pub seed: u64,
+    pub faults: Timetable,
 }
 
 impl LinkPlan {
     pub fn new(run: &Run, machine: u32) -> Outcome<Self> {
+        let notes = Notes::of_run(run)?;
         Ok(Self {
-            delays: Notes::of_run(run)?.delays,
+            delays: notes.delays,
+            faults: faults::of_proxy(&notes.faults, machine),
             machine,
             nodes: run.lab().client().cluster().nodes().iter().map(|node| node.id()).collect(),
             seed: Dice::new(run.settings().seed, "delays", machine.into()).below(u64::MAX),
@@ -34,11 +38,11 @@ impl LinkPlan {
 
     /// The link's name and conditions.
     pub fn to_node(&self, node: u16) -> (String, Conditions) {
-        (node.to_string(), self.delays.to_node(self.machine, node, &self.nodes))
+        (link_name(Target::Node(node)), self.delays.to_node(self.machine, node, &self.nodes))
     }
 
     pub fn to_monitor(&self, monitor: u32) -> (String, Conditions) {
-        (format!("monitor-{monitor}"), self.delays.to_monitor())
+        (link_name(Target::Monitor(monitor)), self.delays.to_monitor())
     }
 }
 
@@ -96,7 +100,13 @@ impl Relay for ProxyRelay {
         self.link(self.plan.to_monitor(monitor), upstream)
     }
 
-    fn start_clock(&mut self, _elapsed: Duration) {}
+    fn start_clock(&mut self, elapsed: Duration) {
+        let now = Instant::now();
+        let start = now.checked_sub(elapsed).unwrap_or(now);
+        if let Err(error) = self.proxy.follow(&self.plan.faults, start) {
+            tracing::warn!("the proxy cannot follow the timetable: {error}");
+        }
+    }
 
     fn counters(&mut self) -> serde_json::Value {
         let stats = self.proxy.stats().ok();

@@ -1,10 +1,12 @@
 //! Where `vlab run` puts its roles: all on this machine, in real time.
 
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use passive_client::run::{Lab, Relay, Run};
+use passive_client::run::{Lab, Relay, Run, SectionObserver};
+use tokio::sync::Mutex;
 use voldemort_proto::env::{Address, Env};
-use voldemort_proto::standin::StandIn;
+use voldemort_proto::standin::{self, Call, StandIn};
 use voldemort_proto::{Client, ClientConfig};
 
 use super::{ProxyRelay, explain};
@@ -29,15 +31,26 @@ pub trait Site: Clone + Send + Sync + 'static {
     /// What a monitor binds.
     fn monitor_address(&self) -> Address;
 
-    /// Whether the store goes away with the run, so that there is nothing to clean.
-    fn is_ephemeral(&self) -> bool;
+    /// The run's own cluster, if it has one. It goes away with the run, so it needs no cleaning.
+    fn standin(&self) -> Option<&Mutex<StandIn>>;
+
+    /// Has `hook` decide the fate of each request to that cluster.
+    async fn intercept(&self, hook: impl FnMut(&Call) -> standin::Fault + Send + 'static) {
+        if let Some(standin) = self.standin() {
+            standin.lock().await.set_faults(hook);
+        }
+    }
+
+    fn observer(&self) -> Option<Arc<dyn SectionObserver>> {
+        None
+    }
 }
 
 #[derive(Clone)]
 pub struct LocalSite {
     config: ClientConfig,
     store: String,
-    standin: Option<std::sync::Arc<StandIn>>,
+    standin: Option<Arc<Mutex<StandIn>>>,
 }
 
 impl LocalSite {
@@ -47,7 +60,7 @@ impl LocalSite {
             Some(config) => (config, None),
             None => {
                 let standin = StandIn::start(&Env::real(), STANDIN_NODES).await?;
-                (ClientConfig::new(standin.bootstrap()), Some(standin.into()))
+                (ClientConfig::new(standin.bootstrap()), Some(Arc::new(standin.into())))
             }
         };
         Ok(Self { config, store: store.to_owned(), standin })
@@ -58,7 +71,7 @@ impl Site for LocalSite {
     type Relay = ProxyRelay;
 
     fn process(&self, _: &str) -> Env {
-        Env::real()
+        Env::skewable()
     }
 
     async fn lab(&self, env: &Env) -> Outcome<Lab> {
@@ -73,8 +86,8 @@ impl Site for LocalSite {
         Address::new("127.0.0.1", 0)
     }
 
-    fn is_ephemeral(&self) -> bool {
-        self.standin.is_some()
+    fn standin(&self) -> Option<&Mutex<StandIn>> {
+        self.standin.as_deref()
     }
 }
 

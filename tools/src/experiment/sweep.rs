@@ -16,7 +16,7 @@ use super::conduct::{Finished, Trial};
 use super::site::{LocalSite, STANDIN_NODES};
 use super::virtual_site::VirtualSite;
 use super::{
-    Input, ProgressDisplay, TrialArgs, backend_of, explain, new_run_id, open_lab,
+    Fault, Input, ProgressDisplay, TrialArgs, backend_of, explain, new_run_id, open_lab,
     warn_of_single_replica,
 };
 use crate::exit::{Failure, Outcome};
@@ -36,6 +36,7 @@ pub struct Sweep<'a> {
     pub venue: Venue,
     pub store: &'a str,
     pub timeout: Duration,
+    pub faults: &'a [Fault],
     pub repeat: u64,
     pub out: Option<PathBuf>,
     /// Whether a single run, too, accepts an earlier result of the same settings.
@@ -74,7 +75,7 @@ impl Sweep<'_> {
             Venue::Virtual { server_time, .. } => Some(server_time),
             Venue::Real(_) => None,
         };
-        self.args.settings(mode, input, self.timeout, server_time)
+        self.args.settings(mode, input, self.timeout, server_time, self.faults)
     }
 
     /// Makes the runs, calling `report` as each ends. Gives their folder, and their results in
@@ -90,8 +91,9 @@ impl Sweep<'_> {
             .iter()
             .take(1)
             .try_for_each(|settings| input.admit(self.registry, settings))?;
-        let (backend, replicas) = self.runtime.block_on(self.look_at_cluster())?;
+        let (backend, replicas, nodes) = self.runtime.block_on(self.look_at_cluster())?;
         all_settings.iter().try_for_each(|settings| settings.check(replicas)).map_err(explain)?;
+        all_settings.iter().try_for_each(|settings| self.check_faults(settings, &nodes))?;
 
         let root = Folder::choose(self.out.clone(), &self.args.program);
         let shared = Shared { backend, replicas, root, screen: MultiProgress::new(), report };
@@ -111,16 +113,40 @@ impl Sweep<'_> {
         failure.map_or(Ok((shared.root.into_path(), results)), Err)
     }
 
-    async fn look_at_cluster(&self) -> Outcome<(Backend, usize)> {
+    /// Its kind, the copies of each key, and its nodes.
+    async fn look_at_cluster(&self) -> Outcome<(Backend, usize, Vec<u16>)> {
+        let own = |backend| Ok((backend, STANDIN_NODES, (0..STANDIN_NODES as u16).collect()));
         match &self.venue {
-            Venue::Virtual { .. } => Ok((Backend::Sim, STANDIN_NODES)),
-            Venue::Real(None) => Ok((Backend::Standin, STANDIN_NODES)),
+            Venue::Virtual { .. } => own(Backend::Sim),
+            Venue::Real(None) => own(Backend::Standin),
             Venue::Real(Some(config)) => {
                 let lab = open_lab(config.clone(), self.store).await?;
                 warn_of_single_replica(&lab);
-                Ok((backend_of(&lab).await?, lab.replica_count()))
+                let nodes = lab.client().cluster().nodes().iter().map(|node| node.id()).collect();
+                Ok((backend_of(&lab).await?, lab.replica_count(), nodes))
             }
         }
+    }
+
+    fn check_faults(&self, settings: &Settings, nodes: &[u16]) -> Outcome<()> {
+        let any_monitored = self.args.mode.iter().any(|mode| mode.is_monitored());
+        for fault in self.faults {
+            let refusal = if fault.needs_standin() && matches!(self.venue, Venue::Real(Some(_))) {
+                Some(
+                    "it happens inside a server, so it needs the run's own stand-in or --sim; \
+                      on a cluster, use cut, stall or blackhole"
+                        .to_owned(),
+                )
+            } else if fault.concerns_monitor() && !any_monitored {
+                Some("only the rollback modes have monitors".to_owned())
+            } else {
+                fault.check(settings, nodes).err()
+            };
+            if let Some(why) = refusal {
+                return Err(Failure::bad_input(format_args!("--fault '{fault}': {why}")));
+            }
+        }
+        Ok(())
     }
 
     fn work(&self, shared: &Shared<'_>, agenda: &Mutex<Agenda>) {
@@ -175,8 +201,9 @@ impl Sweep<'_> {
             |progress: &_| display().iter_mut().for_each(|display| display.show(progress));
         let publish = |finished: Finished| {
             display().take();
-            let Finished { run, collected, loading, running, total } = finished;
+            let Finished { run, collected, recoveries, loading, running, total } = finished;
             let mut result = RunResult::of(&run, shared.backend, &collected, &input.source.names)?;
+            result.details.recoveries = recoveries;
             result.add_real_times(loading, running, total);
             folder.write(&result, &collected, &input.source.names)?;
             shared.screen.suspend(|| (shared.report)(&result))?;

@@ -14,13 +14,13 @@ use passive_client::run::{Lab, Relay, Run};
 use voldemort_proto::ClientConfig;
 use voldemort_proto::env::sim::{Direction, Fate, Hosts, Link, Network, Sim};
 use voldemort_proto::env::{Address, Env};
-use voldemort_proto::standin::{self, Server, StandInNode};
+use voldemort_proto::standin::StandIn;
 
 use super::relay::LinkPlan;
 use super::site::{STANDIN_NODES, Site, join_lab};
 use crate::exit::Outcome;
 
-const NODE_PORT: u16 = 6666;
+pub const USUAL_SERVER_TIME: Duration = Duration::from_micros(200);
 
 #[derive(Clone)]
 pub struct VirtualSite {
@@ -28,7 +28,7 @@ pub struct VirtualSite {
     bootstrap: Vec<Address>,
     store: String,
     routes: Arc<Mutex<Routes>>,
-    _servers: Arc<Vec<Server>>,
+    standin: Arc<tokio::sync::Mutex<StandIn>>,
 }
 
 #[derive(Default)]
@@ -54,21 +54,13 @@ impl VirtualSite {
     pub async fn start(sim: &Sim, store: &str, server_time: Duration) -> Outcome<Self> {
         let routes = Arc::<Mutex<Routes>>::default();
         sim.set_network(Wiring { routes: Arc::clone(&routes), server_time });
-        let bootstrap: Vec<_> =
-            (0..STANDIN_NODES).map(|id| Address::new(format!("node-{id}"), NODE_PORT)).collect();
-        let cluster =
-            standin::layout(bootstrap.iter().map(|address| (address.clone(), NODE_PORT + 1)))?;
-        let mut servers = Vec::new();
-        for (id, address) in (0..).zip(&bootstrap) {
-            let node = StandInNode::new(&cluster, id, &standin::default_stores(STANDIN_NODES))?;
-            servers.push(node.serve(&sim.host(address.host())).await?);
-        }
+        let standin = StandIn::start(&sim.host("servers"), STANDIN_NODES).await?;
         Ok(Self {
             hosts: sim.hosts(),
-            bootstrap,
+            bootstrap: standin.bootstrap(),
             store: store.to_owned(),
             routes,
-            _servers: servers.into(),
+            standin: Arc::new(standin.into()),
         })
     }
 }
@@ -86,29 +78,34 @@ impl Site for VirtualSite {
 
     fn relay(&self, run: &Run, machine: u32) -> Outcome<VirtualRelay> {
         let plan = LinkPlan::new(run, machine)?;
-        Ok(VirtualRelay { routes: Arc::clone(&self.routes), plan, links: BTreeMap::new() })
+        let (env, routes) = (self.hosts.host("proxy"), Arc::clone(&self.routes));
+        Ok(VirtualRelay { env, routes, plan, links: BTreeMap::new(), start: None })
     }
 
     fn monitor_address(&self) -> Address {
         Address::new("0.0.0.0", 0)
     }
 
-    fn is_ephemeral(&self) -> bool {
-        true
+    fn standin(&self) -> Option<&tokio::sync::Mutex<StandIn>> {
+        Some(&self.standin)
     }
 }
 
 pub struct VirtualRelay {
+    env: Env,
     routes: Arc<Mutex<Routes>>,
     plan: LinkPlan,
     links: BTreeMap<String, (Address, Arc<Mutex<Route>>)>,
+    /// When the run began, once that is known.
+    start: Option<Duration>,
 }
 
 impl VirtualRelay {
     fn link(&mut self, (name, conditions): (String, Conditions), upstream: &Address) -> Address {
         let seeds = Dice::new(self.plan.seed, &name, 0);
-        let (address, route) = self.links.entry(name).or_insert_with(|| {
-            let (link, upstream) = (model::Link::new(conditions), upstream.clone());
+        let (address, route) = self.links.entry(name).or_insert_with_key(|name| {
+            let (mut link, upstream) = (model::Link::new(conditions), upstream.clone());
+            self.start.into_iter().for_each(|start| link.follow(&self.plan.faults, name, start));
             let route = Arc::new(Mutex::new(Route { upstream, link, seeds, is_closed: false }));
             let mut routes = lock(&self.routes);
             routes.opened = routes.opened.wrapping_add(1);
@@ -130,7 +127,12 @@ impl Relay for VirtualRelay {
         Ok(self.link(self.plan.to_monitor(monitor), upstream))
     }
 
-    fn start_clock(&mut self, _elapsed: Duration) {}
+    fn start_clock(&mut self, elapsed: Duration) {
+        let start = *self.start.insert(self.env.now().saturating_sub(elapsed));
+        for (name, (_, route)) in &self.links {
+            lock(route).link.follow(&self.plan.faults, name, start);
+        }
+    }
 
     /// A simulated link is never late, so there is nothing to measure.
     fn counters(&mut self) -> serde_json::Value {

@@ -6,7 +6,7 @@ use passive_client::run::{Collected, Mode, Pick, Route, Run, Settings, Skip, Sta
 use serde::{Deserialize, Serialize};
 
 use crate::exit::{Exit, Outcome};
-use crate::experiment::{Names, Notes};
+use crate::experiment::{Names, Notes, Recovery};
 
 pub const FORMAT: u32 = 1;
 
@@ -65,6 +65,7 @@ pub struct Setup {
     pub audit: bool,
     pub time_limit_s: Option<f64>,
     pub server_time_s: Option<f64>,
+    pub faults: Vec<String>,
     /// This and the next three are null or false in the modes without monitors.
     pub monitors: Option<u32>,
     pub monitor_rtt: Option<String>,
@@ -113,6 +114,7 @@ pub struct Details {
     pub write_conflicts: Option<u64>,
     pub close_conflicts: Option<u64>,
     pub restarted: Vec<String>,
+    pub recoveries: Vec<Recovery>,
     /// One for each machine, in real time.
     pub proxies: Vec<delay_proxy::Stats>,
 }
@@ -167,6 +169,7 @@ impl RunResult {
             audit: settings.audit,
             time_limit_s: seconds(settings.time_limit),
             server_time_s: seconds(notes.server_time),
+            faults: notes.faults.iter().map(ToString::to_string).collect(),
             monitors: is_monitored.then_some(settings.monitors),
             monitor_rtt: (is_monitored && settings.proxied)
                 .then(|| notes.delays.to_monitor().rtt.to_string()),
@@ -307,6 +310,7 @@ impl Details {
             write_conflicts: audit.map(|audit| audit.conflicts),
             close_conflicts: audit.map(|audit| audit.close_conflicts),
             restarted: collected.restarted.iter().map(ToString::to_string).collect(),
+            recoveries: Vec::new(),
             proxies: proxies.collect(),
         };
         details.add_warnings(run, collected);

@@ -4,6 +4,7 @@ use passive_client::run::Verdict;
 
 use super::{Backend, RunResult};
 use crate::exit::Outcome;
+use crate::experiment::Recovery;
 use crate::output;
 
 /// Three significant digits, or whole seconds.
@@ -47,6 +48,12 @@ fn summary(result: &RunResult) -> String {
         [(result.overlaps, "overlaps"), (aborts, "aborts"), (details.stale_writes, "stale writes")]
     {
         counts.extend(count.map(|count| format!(", {count} {name}")));
+    }
+    for Recovery { fault, recovery_s, .. } in &details.recoveries {
+        counts += &match recovery_s {
+            Some(time) => format!("\n  {fault}: recovered {} after its end", format_seconds(*time)),
+            None => format!("\n  {fault}: no time to recover was measured"),
+        };
     }
     format!(
         "{mode}: {verdict}\n  {program} of {nodes} nodes and {edges} edges {backend}, route {route}, seed {seed}: {counts}"

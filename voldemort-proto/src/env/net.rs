@@ -41,7 +41,7 @@ impl Env {
     /// Connects to `address`. The caller sets the time limit.
     pub async fn dial(&self, address: &Address) -> io::Result<Stream> {
         match &self.0 {
-            Backend::Tokio => {
+            Backend::Tokio(_) => {
                 Ok(Stream::from_tcp(TcpStream::connect((address.host(), address.port())).await?))
             }
             #[cfg(feature = "sim")]
@@ -52,7 +52,7 @@ impl Env {
     /// Binds `address`; port 0 takes a free one.
     pub async fn listen(&self, address: &Address) -> io::Result<Listener> {
         match &self.0 {
-            Backend::Tokio => {
+            Backend::Tokio(_) => {
                 let listener = bind(address).await?;
                 let address = Address::new(address.host(), listener.local_addr()?.port());
                 Ok(Listener { address, port: Port::Tcp(listener) })

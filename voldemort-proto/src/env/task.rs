@@ -52,7 +52,7 @@ impl Env {
     /// destructor may call this.
     pub fn spawn(&self, future: impl Future<Output = ()> + Send + 'static) {
         match &self.0 {
-            Backend::Tokio => {
+            Backend::Tokio(_) => {
                 drop(tokio::runtime::Handle::try_current().map(|tokio| tokio.spawn(future)))
             }
             #[cfg(feature = "sim")]
@@ -67,7 +67,7 @@ impl Env {
         F::Output: Send,
     {
         Task(match &self.0 {
-            Backend::Tokio => Handle::Tokio(tokio::spawn(future)),
+            Backend::Tokio(_) => Handle::Tokio(tokio::spawn(future)),
             #[cfg(feature = "sim")]
             Backend::Sim(process) => {
                 let (mut sender, receiver) = tokio::sync::oneshot::channel();

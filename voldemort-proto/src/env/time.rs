@@ -2,6 +2,7 @@
 
 use std::pin::Pin;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,6 +15,18 @@ static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// Later deadlines are moved here, so that no addition overflows.
 const NEVER: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+/// The microseconds by which a wall clock is ahead.
+#[derive(Debug, Default)]
+pub struct Skew(AtomicI64);
+
+impl Skew {
+    pub fn applied_to(&self, exact: Duration) -> Duration {
+        let micros = self.0.load(Relaxed);
+        let error = Duration::from_micros(micros.unsigned_abs());
+        if micros < 0 { exact.saturating_sub(error) } else { exact + error }
+    }
+}
 
 /// A deadline passed first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,7 +61,7 @@ impl Env {
     /// The monotonic clock, from an arbitrary origin.
     pub fn now(&self) -> Duration {
         match &self.0 {
-            Backend::Tokio => ORIGIN.elapsed(),
+            Backend::Tokio(_) => ORIGIN.elapsed(),
             #[cfg(feature = "sim")]
             Backend::Sim(process) => process.now(),
         }
@@ -57,9 +70,22 @@ impl Env {
     /// The wall clock, since 1970. Hosts may disagree on it.
     pub fn unix_time(&self) -> Duration {
         match &self.0 {
-            Backend::Tokio => SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
+            Backend::Tokio(skew) => {
+                let exact = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+                skew.as_ref().map_or(exact, |skew| skew.applied_to(exact))
+            }
             #[cfg(feature = "sim")]
             Backend::Sim(process) => process.unix_time(),
+        }
+    }
+
+    /// Sets how far the wall clock of a simulated process or a [`skewable`](Self::skewable) one
+    /// is ahead. It does nothing to any other.
+    pub fn skew_clock(&self, micros: i64) {
+        match &self.0 {
+            Backend::Tokio(skew) => skew.iter().for_each(|skew| skew.0.store(micros, Relaxed)),
+            #[cfg(feature = "sim")]
+            Backend::Sim(process) => process.skew.0.store(micros, Relaxed),
         }
     }
 
@@ -72,7 +98,7 @@ impl Env {
     pub fn sleep_until(&self, deadline: Duration) -> Sleep {
         let deadline = deadline.min(NEVER);
         Sleep(match &self.0 {
-            Backend::Tokio => {
+            Backend::Tokio(_) => {
                 Timer::Tokio(Box::pin(tokio::time::sleep_until((*ORIGIN + deadline).into())))
             }
             #[cfg(feature = "sim")]

@@ -143,9 +143,12 @@ impl Client {
         }
     }
 
-    /// SEQ's promise rests on every replica; the other modes go on without one.
+    /// The promises of SEQ and strict mode rest on every replica; the other modes go on without one.
     fn need(&self) -> Need {
-        if self.session.run.settings().mode == Mode::Seq { Need::All } else { Need::Reachable }
+        match self.session.run.settings().mode {
+            Mode::Seq | Mode::RollbackStrict => Need::All,
+            _ => Need::Reachable,
+        }
     }
 
     /// Reads the own nodes. `rewrite` puts them above any write of a predecessor that is still

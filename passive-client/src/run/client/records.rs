@@ -1,16 +1,19 @@
 //! The program's traffic: through the machine's proxy, at the mode's quorums, tried until it works.
 
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use voldemort_proto::env::Address;
 use voldemort_proto::{Client, ClientConfig, Quorum, RawStore, VectorClock, Versioned};
 
 use super::session::Session;
 use super::{Bulletin, Counters};
 use crate::NodeId;
+use crate::planted::{self, Bug};
 use crate::run::signal::{Signal, lock};
 use crate::run::store::{Copies, Need, Patience, Record, Replicas, Slot, merged_clock};
 use crate::run::{Mode, Role, Route, RunError, Settings};
@@ -277,9 +280,13 @@ impl Records {
         let key = self.key(slot);
         loop {
             let version = self.session.writer.stamp(&key, value.clone(), &seen, counter)?;
-            if self.try_put(&key, &version, access).await? {
+            let mut put = pin!(self.try_put(&key, &version, access));
+            let goes_on = planted::is(Bug::EarlyRelease)
+                && matches!(slot, Slot::Node(_))
+                && put.as_mut().now_or_never().is_none();
+            if goes_on || put.await? {
                 self.session.note_write(slot, &version);
-                return Ok(version);
+                return Ok(version.clone());
             }
             // Somebody else has written, or a retry has met its own first try. Either way, go above.
             seen = version.clock.merged(&Box::pin(self.copies(slot)).await?.clock());

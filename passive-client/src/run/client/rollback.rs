@@ -6,6 +6,7 @@ use monitor::{Answer, Intent, OwnNode, Refusal, Reporter, ReporterSettings, Sect
 
 use super::lock::EdgeLock;
 use super::session::Session;
+use crate::planted::{self, Bug};
 use crate::run::roles::Links;
 use crate::run::store::Record;
 use crate::{Dice, NodeId};
@@ -82,7 +83,8 @@ pub async fn request_grant(
     let intents =
         read.filter(|&(&other, _)| share.index_of(other).is_none()).map(|(&other, record)| {
             let (edge, side) = edge_and_side(node, other);
-            Intent { edge, side, write, read: record.version.counter }
+            let read = if planted::is(Bug::BlindGrant) { u64::MAX } else { record.version.counter };
+            Intent { edge, side, write, read }
         });
     match reporter.request_grant(&intents.collect::<Vec<_>>(), patience(session)).await {
         Answer::Granted => Ok(()),

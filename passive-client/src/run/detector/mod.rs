@@ -1,7 +1,9 @@
 //! The detector: it waits for the other roles, starts the clock, detects termination and ends the run.
 
 mod conductor;
+mod hold;
 mod livelock;
+mod reseed;
 mod search;
 mod survey;
 
@@ -10,6 +12,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
+pub use hold::{Hold, Holds};
 pub use survey::fingerprint;
 
 use super::roles::{Clock, Presence, Report};
@@ -114,6 +117,7 @@ impl Run {
             () = stop.cancelled() => Ok(Err(Ending::Stopped)),
             ending = conductor.conduct(on_progress) => ending.map(Err),
             termination = Search::new(run, &board, surveyor).run() => termination.map(Ok),
+            never = reseed::keep_replicas_filled(run) => match never {},
         };
         let found = match found {
             Err(error @ RunError::RoleTaken(_)) => return Err(error),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::Board;
 use super::survey::{Surveyor, fingerprint};
 use crate::NodeId;
+use crate::planted::{self, Bug};
 use crate::run::roles::Termination;
 use crate::run::signal::Signal;
 use crate::run::store::Patience;
@@ -69,6 +70,7 @@ impl<'a> Search<'a> {
 
     async fn attempt(&mut self) -> Result<Option<Termination>, RunError> {
         let (began, settings) = (self.elapsed(), self.run.settings());
+        let is_held = self.run.holds.any();
         if began < self.overdue {
             while let Some(&witness) = self.witnesses.last() {
                 if self.surveyor.is_unsettled(witness).await? {
@@ -77,7 +79,7 @@ impl<'a> Search<'a> {
                 self.witnesses.pop();
             }
             let is_quiet = self.board.read(|board| board.is_quiet);
-            if began < settings.not_before || (began < self.next_reading && !is_quiet) {
+            if is_held || (began < self.next_reading && !is_quiet) {
                 return Ok(None);
             }
         }
@@ -93,11 +95,12 @@ impl<'a> Search<'a> {
         let unsettled = if enabled.is_empty() { &first.differing } else { &enabled };
         let stride = unsettled.len().div_ceil(WITNESSES).max(1);
         self.witnesses = unsettled.iter().copied().step_by(stride).collect();
-        if !self.witnesses.is_empty() || began < settings.not_before {
+        if !self.witnesses.is_empty() || is_held {
             return Ok(None);
         }
 
-        let last_change = self.barrier().await;
+        let last_change =
+            if planted::is(Bug::NoBarrier) { Duration::ZERO } else { self.barrier().await };
         let second = self.surveyor.read_all().await?;
         self.board.update(|board| board.readings += 1);
         let states = fingerprint(&second.records);

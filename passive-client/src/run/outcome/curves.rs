@@ -1,11 +1,10 @@
 //! Throughput and enabled nodes over time, replayed from the clients' journals.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use crate::rules::{Rules, Value};
-use crate::run::Run;
-use crate::run::client::{Move, Sample, nanos};
-use crate::{Graph, NodeId};
+use super::replay::Replay;
+use crate::run::client::{Sample, nanos};
 
 const THROUGHPUT_STEPS: u64 = 50;
 const ENABLED_STEPS: u64 = 200;
@@ -39,42 +38,29 @@ fn operations_at(samples: &[Sample], time: u64) -> f64 {
     before.operations as f64 + since
 }
 
-/// How many nodes were enabled at equal steps from 0 to `end`, going by acknowledged writes.
-pub fn enabled(
-    run: &Run,
-    rules: &dyn Rules,
-    graph: &Graph,
-    moves: &[Move],
-    end: Duration,
-) -> Vec<(Duration, usize)> {
-    let mut states: Vec<Value> =
-        graph.nodes().map(|node| run.first_state(rules, graph, node)).collect();
-    let mut in_order: Vec<_> = moves.iter().collect();
-    in_order.sort_by_key(|write| (write.nanos, write.version));
-    let mut in_order = in_order.into_iter().peekable();
-
-    let (mut is_enabled, mut count) = (vec![false; states.len()], 0);
-    let mut touched: Vec<NodeId> = graph.nodes().collect();
+/// How many nodes were enabled at equal steps from 0 to `end`.
+pub fn enabled(mut replay: Replay<'_>, end: Duration) -> Vec<(Duration, usize)> {
     let steps = if end.is_zero() { 0 } else { ENABLED_STEPS };
     let point = |step| {
         let time = part_of(end, step, ENABLED_STEPS);
-        while let Some(write) = in_order.next_if(|write| write.nanos <= time) {
-            states[write.node as usize] = Value::from_slice(&write.value);
-            touched.push(write.node);
-            touched.extend(graph.neighbours(write.node));
-        }
-        touched.sort_unstable();
-        touched.dedup();
-        for node in touched.drain(..) {
-            let (neighbours, own) = (graph.neighbours(node), Some(&states[node as usize][..]));
-            let around = &mut neighbours.iter().map(|&other| Some(&states[other as usize][..]));
-            let now = rules.is_enabled(run.place(node, neighbours), own, around);
-            count = count + usize::from(now)
-                - usize::from(std::mem::replace(&mut is_enabled[node as usize], now));
-        }
-        (Duration::from_nanos(time), count)
+        (Duration::from_nanos(time), replay.enabled_at(time))
     };
     (0..=steps).map(point).collect()
+}
+
+/// The periods in which no node was enabled. The last one may never end.
+pub fn calm_periods(mut replay: Replay<'_>) -> Vec<Range<Duration>> {
+    let (mut periods, mut since, mut next) = (Vec::new(), None, Some(0));
+    while let Some(time) = next {
+        let now = Duration::from_nanos(time);
+        match replay.enabled_at(time) {
+            0 => drop(since.get_or_insert(now)),
+            _ => periods.extend(since.take().map(|since| since..now)),
+        }
+        next = replay.next_move();
+    }
+    periods.extend(since.map(|since| since..Duration::MAX));
+    periods
 }
 
 #[cfg(test)]

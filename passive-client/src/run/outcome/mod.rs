@@ -2,8 +2,10 @@
 
 mod audit;
 mod curves;
+mod replay;
 mod tallies;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use futures_util::stream::{self, StreamExt, TryStreamExt};
@@ -11,6 +13,7 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 
 pub use audit::Audit;
+use replay::Replay;
 
 use super::client::{Chunk, Journal};
 use super::detector::fingerprint;
@@ -83,6 +86,8 @@ pub struct Collected {
     pub throughput: Vec<(Duration, f64)>,
     /// Enabled nodes, over time.
     pub enabled: Vec<(Duration, usize)>,
+    /// When no node was enabled, under `times_recovery` and if the journals are whole.
+    pub calm_periods: Option<Vec<Range<Duration>>>,
     /// What a reader of the figures should know.
     pub warnings: Vec<String>,
 }
@@ -250,7 +255,12 @@ impl Run {
             outcome.audit = Audit::of(graph, &moves, outcome.start_skew);
         }
         moves.extend(self.read_journal(Journal::outsider_id(self)).await?.moves);
-        outcome.enabled = curves::enabled(self, rules, graph, &moves, journal_end);
+        moves.sort_by_key(|write| (write.nanos, write.version));
+        let replay = || Replay::new(self, rules, graph, &moves);
+        outcome.enabled = curves::enabled(replay(), journal_end);
+        if self.settings().times_recovery && journal_end == end {
+            outcome.calm_periods = Some(curves::calm_periods(replay()));
+        }
         Ok(())
     }
 }

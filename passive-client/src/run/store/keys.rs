@@ -64,6 +64,12 @@ impl Keys {
         }
     }
 
+    pub fn is_slot(&self, key: &[u8]) -> bool {
+        let kinds = ["node/", "lock/", "marker/", "nbr_change/", "nd_change/"];
+        key.strip_prefix(self.prefix.as_bytes())
+            .is_some_and(|rest| kinds.iter().any(|kind| rest.starts_with(kind.as_bytes())))
+    }
+
     pub fn nodes(&self, nodes: &[NodeId]) -> Vec<Bytes> {
         nodes.iter().map(|&node| self.slot(Slot::Node(node))).collect()
     }

@@ -21,7 +21,7 @@ pub fn run(Args { trial, lab: lab_args }: Args, registry: &Registry) -> Outcome 
     };
     trial.check()?;
     let input = Input::prepare(&trial, trial.seed, None)?;
-    let settings = trial.settings(mode, &input, lab_args.cluster.timeout, None)?;
+    let settings = trial.settings(mode, &input, lab_args.cluster.timeout, None, &[])?;
     input.admit(registry, &settings)?;
     let (graph, labels) = (&input.source.graph, input.source.names.encode()?);
     let id = trial.run_id.clone().unwrap_or_else(new_run_id);

@@ -21,7 +21,7 @@ mod socket;
 mod tests;
 mod timers;
 
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub use network::{Direction, Fate, FixedDelay, Link, Network};
 pub(super) use socket::{Port, Socket};
 pub(super) use timers::Timer;
 
-use super::{Backend, Env};
+use super::{Backend, Env, Skew};
 
 /// What the wall clock reads when a simulation starts.
 const START_UNIX_TIME: Duration = Duration::from_secs(1_700_000_000);
@@ -60,7 +60,7 @@ pub(super) struct Process {
     world: Arc<World>,
     host: String,
     crashed: AtomicBool,
-    skew_micros: AtomicI64,
+    pub(super) skew: Skew,
 }
 
 impl Sim {
@@ -117,7 +117,7 @@ impl Hosts {
             world: Arc::clone(&self.0),
             host: name.to_owned(),
             crashed: AtomicBool::new(false),
-            skew_micros: AtomicI64::new(0),
+            skew: Skew::default(),
         })))
     }
 }
@@ -128,13 +128,6 @@ pub fn crash(env: &Env) {
     if let Backend::Sim(process) = &env.0 {
         process.crashed.store(true, Relaxed);
         process.world.executor.wake_tasks_of(process);
-    }
-}
-
-/// Sets how far a simulated process's wall clock is ahead. It does nothing to a real [`Env`].
-pub fn skew_clock(env: &Env, micros: i64) {
-    if let Backend::Sim(process) = &env.0 {
-        process.skew_micros.store(micros, Relaxed);
     }
 }
 
@@ -156,10 +149,7 @@ impl Process {
     }
 
     pub(super) fn unix_time(&self) -> Duration {
-        let skew = self.skew_micros.load(Relaxed);
-        let (exact, error) =
-            (START_UNIX_TIME + self.now(), Duration::from_micros(skew.unsigned_abs()));
-        if skew < 0 { exact.saturating_sub(error) } else { exact + error }
+        self.skew.applied_to(START_UNIX_TIME + self.now())
     }
 
     pub(super) fn unique(&self) -> u64 {
