@@ -66,6 +66,10 @@ impl<'a> Benefit<'a> {
         format!("{} vs. {}", self.series.label(), self.baseline.label())
     }
 
+    pub fn title(&self) -> String {
+        format!("{} vs. {}", self.series.title(), self.baseline.title())
+    }
+
     pub fn pairs(&self) -> usize {
         self.speedup.map_or(0, |speedup| speedup.samples)
     }

@@ -13,6 +13,14 @@ use crate::results::RunResult;
 pub struct Run {
     pub folder: PathBuf,
     pub result: RunResult,
+    pub curves: Curves,
+}
+
+/// Values by the seconds since the start.
+#[derive(Default)]
+pub struct Curves {
+    pub throughput: Vec<(f64, f64)>,
+    pub enabled: Vec<(f64, f64)>,
 }
 
 /// One problem in one environment: a column of the benefit table.
@@ -95,8 +103,21 @@ pub fn verdict_name(verdict: Verdict) -> String {
 
 impl Series {
     pub fn label(&self) -> String {
+        self.with_departures(self.mode.to_string())
+    }
+
+    /// The label, with the mode as the paper spells it.
+    pub fn title(&self) -> String {
+        let mut mode = self.mode.to_string();
+        let is_acronym = matches!(self.mode, Mode::Seq | Mode::EveS | Mode::EveAs);
+        let capitals = if is_acronym { mode.len() } else { 1 };
+        mode[..capitals].make_ascii_uppercase();
+        self.with_departures(mode)
+    }
+
+    fn with_departures(&self, mode: String) -> String {
         let departures = self.variant.iter().map(|(name, value)| settings::show(name, value));
-        std::iter::once(self.mode.to_string()).chain(departures).collect::<Vec<_>>().join(", ")
+        std::iter::once(mode).chain(departures).collect::<Vec<_>>().join(", ")
     }
 
     pub fn results(&self) -> impl Iterator<Item = &RunResult> {

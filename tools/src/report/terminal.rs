@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::cases::{self, Case, Run, Series};
+use super::cases::{self, Case, Curves, Run, Series};
+use super::escape::printable;
 use super::stats::Estimate;
+use super::study::Study;
 use super::units::{PARTIAL_MARK, Unit, mark_if};
 use crate::output;
 use crate::results::RunResult;
@@ -13,11 +15,21 @@ pub const SINGLE_SEED_NOTE: &str =
 
 /// The modes of one sweep side by side.
 pub fn comparison(results: &[RunResult]) -> String {
-    let runs = results.iter().map(|result| Run { folder: PathBuf::new(), result: result.clone() });
+    let runs = results.iter().map(|result| Run {
+        folder: PathBuf::new(),
+        result: result.clone(),
+        curves: Curves::default(),
+    });
     cases::group(runs).iter().map(compare).collect::<Vec<_>>().join("\n\n")
 }
 
-pub fn compare(case: &Case) -> String {
+/// Each case of a report, under its name.
+pub fn comparison_by_case(study: &Study) -> String {
+    let named = |case| format!("{}\n{}", printable(&study.name(case)), compare(case));
+    study.cases.iter().map(named).collect::<Vec<_>>().join("\n\n")
+}
+
+fn compare(case: &Case) -> String {
     let has_repeats = case.series.iter().any(|series| series.seeds().len() > 1);
     let row = |names: [String; 2], mean: String, spread: [String; 2]| -> Vec<String> {
         names.into_iter().chain([mean]).chain(spread.into_iter().filter(|_| has_repeats)).collect()

@@ -7,6 +7,8 @@ pub const PARTIAL_MARK: &str = "*";
 pub enum Unit {
     /// Named elsewhere, as in the head of the column.
     Plain,
+    /// A count, or the mean of some.
+    Count,
     Percent,
     Factor,
 }
@@ -14,7 +16,8 @@ pub enum Unit {
 impl Unit {
     pub fn show(self, value: f64) -> String {
         match self {
-            Self::Plain => significant(value),
+            Self::Count if value.fract() == 0.0 => format!("{value:.0}"),
+            Self::Plain | Self::Count => significant(value),
             // Rounding first, and adding zero, keeps "-0.0%" away.
             Self::Percent => format!("{:.1}%", (value * 10.0).round() / 10.0 + 0.0),
             Self::Factor => format!("×{}", significant(value)),

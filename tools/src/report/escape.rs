@@ -1,0 +1,82 @@
+//! Users' text, kept as text in each kind of file.
+
+use std::fmt::Write;
+
+/// Control characters would break a row, a terminal or an XML parser.
+pub fn printable(text: &str) -> String {
+    let replace = |c: char| match c {
+        '\n' | '\r' | '\t' => ' ',
+        '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER,
+        _ if c.is_control() => char::REPLACEMENT_CHARACTER,
+        _ => c,
+    };
+    text.chars().map(replace).collect()
+}
+
+/// For HTML and SVG, in content and in quoted attributes.
+pub fn xml(text: &str) -> String {
+    let text = printable(text).replace('&', "&amp;").replace('"', "&quot;");
+    text.replace('<', "&lt;").replace('>', "&gt;")
+}
+
+pub fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in printable(text).chars() {
+        match c {
+            // Not every dialect takes a backslash before these.
+            '<' | '>' | '&' => escaped += &xml(&c.to_string()),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}
+
+pub fn latex(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in printable(text).chars() {
+        // Writing to a string cannot fail.
+        let _ = match c {
+            '&' | '%' | '$' | '#' | '_' | '{' | '}' => write!(escaped, "\\{c}"),
+            // The `\\` that ends the row before would take these as its arguments.
+            '[' | ']' | '*' => write!(escaped, "{{{c}}}"),
+            '-' if escaped.ends_with('-') => write!(escaped, "{{}}-"),
+            _ => match latex_command(c) {
+                Some(command) => escaped.write_str(command),
+                None => escaped.write_char(c),
+            },
+        };
+    }
+    escaped
+}
+
+fn latex_command(c: char) -> Option<&'static str> {
+    Some(match c {
+        '\\' => r"\textbackslash{}",
+        '~' => r"\textasciitilde{}",
+        '^' => r"\textasciicircum{}",
+        '`' => r"\textasciigrave{}",
+        '<' => r"\textless{}",
+        '>' => r"\textgreater{}",
+        '|' => r"\textbar{}",
+        '"' => r"\texttt{\char34}",
+        '×' => r"$\times$",
+        char::REPLACEMENT_CHARACTER => "?",
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_loses_its_meaning() {
+        assert_eq!(xml("<a b=\"&\">\u{1}\n"), "&lt;a b=&quot;&amp;&quot;&gt;\u{fffd} ");
+        assert_eq!(markdown("[a](b)|`c`<i>\n"), r"\[a\](b)\|\`c\`&lt;i&gt; ");
+        assert_eq!(
+            latex(r"[\input{x}] 5% --a_b"),
+            r"{[}\textbackslash{}input\{x\}{]} 5\% -{}-a\_b"
+        );
+    }
+}

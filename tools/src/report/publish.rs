@@ -1,0 +1,66 @@
+//! What a report holds, and writing it to a folder.
+
+use std::path::Path;
+use std::{fs, io};
+
+use super::chart::SIGNATURE;
+use super::page::{self, Section};
+use super::paper_table::benefit_table;
+use super::study::Study;
+use super::{figures, round_trip, tables};
+
+fn sections(study: &Study) -> Vec<Section> {
+    let section = |heading, figures, tables, details| Section { heading, figures, tables, details };
+    let spreads = vec![tables::times(study), tables::comparisons(study)];
+    let shares = vec![tables::time_shares(study)];
+    let mut all = vec![
+        section("Benefit", vec![], vec![benefit_table(study)], spreads),
+        section("Against the round trip", round_trip::figures(study), vec![], vec![]),
+        section("Over time", figures::curves(study), vec![], vec![]),
+        section("Where the time went", figures::time_shares(study), vec![], shares),
+        section("Consistency faults", vec![], vec![tables::faults(study)], vec![]),
+        section("Asked and achieved delay", vec![], vec![tables::delays(study)], vec![]),
+        section("Warnings", vec![], vec![tables::warnings(study)], vec![]),
+        section("Runs", vec![], vec![], vec![tables::runs(study)]),
+    ];
+    all.retain(|part| part.figures.len() + part.tables.len() + part.details.len() > 0);
+    all
+}
+
+/// Gives the names of the files, the page's first.
+pub fn publish(study: &Study, out: &Path) -> io::Result<Vec<String>> {
+    let sections = sections(study);
+    let mut files = vec![("index.html".to_owned(), page::html(study, &sections).into_bytes())];
+    for section in sections {
+        for table in section.tables.iter().chain(&section.details) {
+            files.push((format!("{}.csv", table.stem), table.csv()?));
+            files.push((format!("{}.md", table.stem), table.markdown().into_bytes()));
+            files.push((format!("{}.tex", table.stem), table.latex().into_bytes()));
+        }
+        for figure in section.figures {
+            files.push((format!("{}.svg", figure.stem), figure.svg.into_bytes()));
+        }
+    }
+    fs::create_dir_all(out)?;
+    remove_earlier_figures(out)?;
+    files
+        .into_iter()
+        .map(|(name, content)| fs::write(out.join(&name), content).map(|()| name))
+        .collect()
+}
+
+/// Figures are numbered by case, so one left from an earlier report could pass for a current one.
+/// A copy that the user has renamed is not in the earlier page, and stays.
+fn remove_earlier_figures(out: &Path) -> io::Result<()> {
+    let Ok(earlier_page) = fs::read_to_string(out.join("index.html")) else { return Ok(()) };
+    for entry in fs::read_dir(out)? {
+        let entry = entry?;
+        let caption = format!("<figcaption>{}<", entry.file_name().to_string_lossy());
+        let is_ours =
+            || fs::read(entry.path()).is_ok_and(|svg| svg.starts_with(SIGNATURE.as_bytes()));
+        if earlier_page.contains(&caption) && is_ours() {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
+}
