@@ -10,7 +10,7 @@ use voldemort_proto::Versioned;
 use super::records::{Access, Records};
 use crate::NodeId;
 use crate::run::RunError;
-use crate::run::store::{Need, Slot, winner};
+use crate::run::store::{Slot, winner};
 
 /// After this many far round trips, and a second, a waiter suspects a lost release.
 const SUSPECT_ROUND_TRIPS: u32 = 20;
@@ -122,19 +122,9 @@ impl EdgeLock {
     }
 
     /// Looks for a write of the other side that some replica has missed.
-    ///
-    /// A write of ours that every replica has lost may be what blocks the other side in turn, so
-    /// after a long wait those are sent again too.
     async fn mend(&self, records: &Records, resend_own: bool) -> Result<Side, RunError> {
         if resend_own {
-            match records
-                .session
-                .settle(|slot| matches!(slot, Slot::Lock(..)), Need::Reachable)
-                .await
-            {
-                Err(error) if !error.is_transient() => return Err(error),
-                _ => {}
-            }
+            records.session.resend_lost_writes().await?;
         }
         let copies = records.get_and_repair(&[Slot::Lock(self.other, self.own)]).await?;
         Ok(Side::of(copies.first().and_then(|copies| copies.newest())))

@@ -12,7 +12,7 @@ use monitor::Reporter;
 use super::SectionObserver;
 use super::lock::EdgeLock;
 use super::records::{Access, Records};
-use super::rollback::{self, ABORTS_BEFORE_ESCALATION, Abort};
+use super::rollback::{self, ABORTS_BEFORE_ESCALATION, ABORTS_BEFORE_RESENDING, Abort};
 use super::session::Session;
 use super::skip::Hints;
 use crate::rules::{Action, Value};
@@ -140,6 +140,9 @@ impl<'a> Engine<'a> {
                 counters.aborts += 1;
                 counters.escalations += u64::from(escalates);
             });
+            if tries % ABORTS_BEFORE_RESENDING == 0 {
+                Box::pin(self.session.resend_lost_writes()).await?;
+            }
             let needs_monitors = abort == Abort::Unanswered;
             rollback::back_off(reporter, self.session, tries, needs_monitors, &mut self.dice).await;
         }

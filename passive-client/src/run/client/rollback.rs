@@ -13,6 +13,8 @@ use crate::{Dice, NodeId};
 
 /// Aborts of one visit after which it is redone on every reachable replica.
 pub const ABORTS_BEFORE_ESCALATION: u32 = 3;
+/// Aborts of one visit after which a lost write is the likelier cause.
+pub const ABORTS_BEFORE_RESENDING: u32 = 12;
 const LONGEST_BACKOFF_EXPONENT: u32 = 5;
 
 /// Why a visit must be redone.

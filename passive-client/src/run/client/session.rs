@@ -164,8 +164,18 @@ impl Session {
         self.run.patiently().retry(settle).await
     }
 
-    /// Sends the latest write of each chosen slot again to the replicas that lack it.
-    pub async fn settle(&self, is_chosen: fn(&Slot) -> bool, need: Need) -> Result<(), RunError> {
+    /// For a client that has been blocked for long: a write of its own that every replica has
+    /// lost may be what blocks the other side in turn.
+    pub async fn resend_lost_writes(&self) -> Result<(), RunError> {
+        match self.settle(|_| true, Need::Reachable).await {
+            Err(error) if error.is_transient() => Ok(()),
+            settled => settled,
+        }
+    }
+
+    /// Sends the latest write of each chosen slot again to the replicas that lack it. A write is
+    /// forgotten only once it has been seen on all of them, since a resend can be lost too.
+    async fn settle(&self, is_chosen: fn(&Slot) -> bool, need: Need) -> Result<(), RunError> {
         let slots: Vec<_> = self.tally().unsettled.keys().copied().filter(is_chosen).collect();
         let replicas = self.run.replicas();
         for batch in slots.chunks(BATCH_KEYS) {
@@ -179,26 +189,22 @@ impl Session {
             let keys = writes.iter().map(|(slot, _)| self.run.keys.slot(*slot)).collect();
             let all = replicas.read_many(keys, need).await?;
             let mut resends = Vec::new();
-            for ((_, written), copies) in writes.iter().zip(&all) {
+            for ((slot, written), copies) in writes.iter().zip(&all) {
                 let version = |held: &[Versioned]| winner(held).map(|one| Version::of(&one.clock));
-                if copies
-                    .held
-                    .iter()
-                    .any(|(_, held)| version(held) < Some(Version::of(&written.clock)))
-                {
+                let wanted = Some(Version::of(&written.clock));
+                if copies.held.iter().any(|(_, held)| version(held) < wanted) {
                     resends.push(async move {
                         replicas.write(&copies.key, written, need).await.map(drop)
                     });
+                } else if copies.complete {
+                    let unsettled = &mut self.tally().unsettled;
+                    if unsettled.get(slot) == Some(written) {
+                        unsettled.remove(slot);
+                    }
                 }
             }
             self.count(|counters| counters.write_backs += resends.len() as u64);
             Replicas::in_parallel(resends).await?;
-            let unsettled = &mut self.tally().unsettled;
-            for ((slot, written), copies) in writes.iter().zip(&all) {
-                if copies.complete && unsettled.get(slot) == Some(written) {
-                    unsettled.remove(slot);
-                }
-            }
         }
         Ok(())
     }

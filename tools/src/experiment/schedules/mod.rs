@@ -27,7 +27,9 @@ use watch::Watched;
 
 const QUICK_SAMPLE: Range<u64> = 0..150;
 /// Seeds that once broke an invariant.
-const FINDINGS: &[u64] = &[];
+const FINDINGS: &[u64] = &[
+    299, // Two clients abort for ever, each on a lock whose last release was lost.
+];
 /// Longer than any write is held.
 const AFTERMATH: Duration = Duration::from_secs(30);
 
