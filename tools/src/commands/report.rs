@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-
 use crate::exit::{Exit, OrBadInput, Outcome};
 use crate::output;
 use crate::report::{self, Study};
@@ -24,8 +22,7 @@ pub fn run(args: Args) -> Outcome {
     let study = Study::read(&args.dir).or_bad_input()?;
     study.left_out.iter().for_each(|why| tracing::warn!("left out: {why}"));
     let out = args.out.unwrap_or_else(|| args.dir.join("report"));
-    let files = report::publish(&study, &out)
-        .with_context(|| format!("cannot write the report to {}", out.display()))?;
+    let files = report::publish(&study, &out)?;
     let page = out.join(&files[0]).display().to_string();
     if args.json {
         let (runs, left_out) = (study.run_count(), &study.left_out);

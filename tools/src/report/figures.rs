@@ -101,6 +101,7 @@ fn over_time(study: &Study, case: &Case, quantity: &str, curve: CurveOf) -> Opti
         x: fitting_axis(time, &ends, 10.0),
         y: Axis::linear(quantity, lines.iter().map(|line| largest(line, |point| point.y)), 1.0),
         lines,
+        nudge: 0.0,
         notes,
     })
 }

@@ -6,6 +6,9 @@ use super::settings;
 use super::study::Study;
 use super::table::Table;
 
+/// By this an earlier report is known.
+pub const SIGNATURE: &str = " - vlab report</title>";
+
 const STYLE: &str = "
 body { font: 15px/1.45 Helvetica, Arial, sans-serif; color: #111; background: #fff;
   max-width: 1100px; margin: 2em auto; padding: 0 1em; overflow-wrap: break-word }
@@ -17,7 +20,7 @@ a { color: #05588c } nav a { margin-right: 1em; display: inline-block }
 table { border-collapse: collapse; border-block: 2px solid #111; font-size: .93em }
 tbody { border-top: 1px solid #777 } tbody tr:hover { background: #f1f1f1 }
 th, td { padding: .25em .65em; text-align: left; vertical-align: baseline }
-td.label:not(:first-child), td.figure { white-space: nowrap }
+td.label:not(:first-child), td.figure, tr:has(.prose) .label { white-space: nowrap }
 .figure { text-align: right; font-variant-numeric: tabular-nums }
 .remark { font-style: italic; color: #555 }
 small { display: block; color: #555; font-size: .8em }
@@ -97,7 +100,7 @@ pub fn html(study: &Study, sections: &[Section]) -> String {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{title} - vlab report</title>
+<title>{title}{SIGNATURE}
 <style>{STYLE}</style>
 </head>
 <body>

@@ -3,11 +3,16 @@
 use std::path::Path;
 use std::{fs, io};
 
+use anyhow::Context;
+
 use super::chart::SIGNATURE;
 use super::page::{self, Section};
 use super::paper_table::benefit_table;
 use super::study::Study;
 use super::{figures, round_trip, tables};
+use crate::exit::{Failure, Outcome};
+
+const PAGE: &str = "index.html";
 
 fn sections(study: &Study) -> Vec<Section> {
     let section = |heading, figures, tables, details| Section { heading, figures, tables, details };
@@ -28,9 +33,9 @@ fn sections(study: &Study) -> Vec<Section> {
 }
 
 /// Gives the names of the files, the page's first.
-pub fn publish(study: &Study, out: &Path) -> io::Result<Vec<String>> {
+pub fn publish(study: &Study, out: &Path) -> Outcome<Vec<String>> {
     let sections = sections(study);
-    let mut files = vec![("index.html".to_owned(), page::html(study, &sections).into_bytes())];
+    let mut files = vec![(PAGE.to_owned(), page::html(study, &sections).into_bytes())];
     for section in sections {
         for table in section.tables.iter().chain(&section.details) {
             files.push((format!("{}.csv", table.stem), table.csv()?));
@@ -41,18 +46,27 @@ pub fn publish(study: &Study, out: &Path) -> io::Result<Vec<String>> {
             files.push((format!("{}.svg", figure.stem), figure.svg.into_bytes()));
         }
     }
-    fs::create_dir_all(out)?;
-    remove_earlier_figures(out)?;
-    files
-        .into_iter()
-        .map(|(name, content)| fs::write(out.join(&name), content).map(|()| name))
-        .collect()
+    let earlier_page =
+        fs::read_to_string(out.join(PAGE)).ok().filter(|html| html.contains(page::SIGNATURE));
+    let taken = files.iter().map(|(name, _)| out.join(name)).find(|path| path.exists());
+    if let Some(path) = taken.filter(|_| earlier_page.is_none()) {
+        return Err(Failure::bad_input(format_args!(
+            "{} exists and belongs to no earlier report; choose another --out",
+            path.display()
+        )));
+    }
+    let write = || {
+        fs::create_dir_all(out)?;
+        earlier_page.iter().try_for_each(|html| remove_earlier_figures(out, html))?;
+        files.iter().try_for_each(|(name, content)| fs::write(out.join(name), content))
+    };
+    write().with_context(|| format!("cannot write the report to {}", out.display()))?;
+    Ok(files.into_iter().map(|(name, _)| name).collect())
 }
 
 /// Figures are numbered by case, so one left from an earlier report could pass for a current one.
 /// A copy that the user has renamed is not in the earlier page, and stays.
-fn remove_earlier_figures(out: &Path) -> io::Result<()> {
-    let Ok(earlier_page) = fs::read_to_string(out.join("index.html")) else { return Ok(()) };
+fn remove_earlier_figures(out: &Path, earlier_page: &str) -> io::Result<()> {
     for entry in fs::read_dir(out)? {
         let entry = entry?;
         let caption = format!("<figcaption>{}<", entry.file_name().to_string_lossy());

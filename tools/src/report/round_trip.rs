@@ -95,6 +95,9 @@ impl Family<'_> {
         let y = y_axis(points().map(|point| point.y).chain(ends).collect());
 
         let mut notes = Vec::new();
+        if lines.len() > 1 {
+            notes.push("Points at one round trip are set slightly apart.".to_owned());
+        }
         if points().any(|point| point.span.is_some_and(|(low, high)| low < high)) {
             notes.push(format!("Whiskers show {whiskers}."));
         }
@@ -118,7 +121,8 @@ impl Family<'_> {
             Axis::linear(x_title, trips(), 0.0)
         };
         let title = format!("{quantity} against the round trip");
-        Some(LineChart { title, subtitle, x, y, lines, notes })
+        let nudge = (18.0 / lines.len() as f64).min(5.0);
+        Some(LineChart { title, subtitle, x, y, lines, nudge, notes })
     }
 
     /// A line for each series that has any point, with a gap where it has none.

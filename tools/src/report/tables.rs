@@ -43,7 +43,7 @@ fn spread(estimate: Option<Estimate>, is_partial: bool) -> Vec<Cell> {
 
 pub fn times(study: &Study) -> Table {
     let figures = ["Mean (s)", "Min (s)", "Max (s)", "95% from (s)", "95% to (s)"];
-    let mut table = Table::new("times", "Convergence times", &SERIES, &figures);
+    let mut table = Table::new("times", "Convergence times, with their ranges", &SERIES, &figures);
     fill_by_series(&mut table, study, |series| spread(series.time(), !series.all_converged()));
     table
 }
@@ -51,7 +51,7 @@ pub fn times(study: &Study) -> Table {
 pub fn comparisons(study: &Study) -> Table {
     let labels = ["Case", "Comparison", "Paired seeds", "Unit"];
     let figures = ["Mean", "Min", "Max", "95% from", "95% to"];
-    let mut table = Table::new("comparisons", "Benefits, seed by seed", &labels, &figures);
+    let mut table = Table::new("comparisons", "Benefits, with their ranges", &labels, &figures);
     fill(&mut table, study, |case| {
         let rows = case.benefits().into_iter().map(|benefit| {
             let unit = if benefit.unit() == Unit::Percent { "% saved" } else { "speed-up" };
@@ -70,7 +70,7 @@ pub fn comparisons(study: &Study) -> Table {
 pub fn time_shares(study: &Study) -> Table {
     let figures = ACTIVITIES.map(|activity| format!("{activity} (%)"));
     let figures = figures.each_ref().map(String::as_str);
-    let mut table = Table::new("time-share", "Where the clients' time went", &SERIES, &figures);
+    let mut table = Table::new("time-share", "Shares of the clients' time", &SERIES, &figures);
     fill_by_series(&mut table, study, |series| match series.time_percentages() {
         Some(shares) => shares
             .map(|share| Cell::figure(share, Unit::Percent).marked_if(!series.all_converged()))
@@ -83,13 +83,14 @@ pub fn time_shares(study: &Study) -> Table {
 pub fn faults(study: &Study) -> Table {
     let figures = FAULTS.map(|fault| fault.name);
     let mut table = Table::new("faults", "Consistency faults in a run", &SERIES, &figures);
-    table.note("Means over the converged runs. Monitors count overlaps and cause aborts, so only the rollback modes have them. Stale writes need --audit.");
+    table.note("Means over the converged runs; the table of every run has the others. Monitors count overlaps and cause aborts, so only the rollback modes have them. Stale writes need --audit.");
     fill_by_series(&mut table, study, |series| {
         let cell = |fault| match series.faults(fault) {
             Some((Estimate { mean, min, max, .. }, is_partial)) => Cell::figure(mean, Unit::Count)
                 .marked_if(is_partial)
                 .with_detail((min < max).then(|| Unit::Count.show_span((min, max)))),
-            None => Cell::remark(series.why_no_figure()),
+            None if series.time().is_some() => Cell::remark(NOT_MEASURED),
+            None => Cell::text("-"),
         };
         FAULTS.iter().map(cell).collect()
     });

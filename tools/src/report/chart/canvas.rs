@@ -20,7 +20,7 @@ pub struct Canvas {
 }
 
 pub fn text_width(text: &str) -> f64 {
-    text.chars().count() as f64 * LETTER_WIDTH
+    text.chars().map(|c| if c.is_uppercase() { 1.3 } else { 0.9 }).sum::<f64>() * LETTER_WIDTH
 }
 
 /// Lines that fit the width, broken after a space where there is one.
@@ -84,7 +84,7 @@ impl Canvas {
                 self.bottom += if row > 0 { LINE_HEIGHT } else { 0.0 };
                 self.text((x + KEY_WIDTH, self.bottom), "", line);
             }
-            x += width + 14.0;
+            x += width + 12.0;
         }
         self.bottom += 3.0;
     }

@@ -4,7 +4,7 @@ use super::canvas::{Canvas, MARGIN, WIDTH};
 use super::{Axis, Pen};
 use crate::report::units::PARTIAL_MARK;
 
-const LEFT: f64 = 70.0;
+const LEFT: f64 = 74.0;
 const RIGHT: f64 = WIDTH - 2.0 * MARGIN;
 const HEIGHT: f64 = 210.0;
 /// A line with more points than this is a curve, and has a marker only here and there.
@@ -17,6 +17,8 @@ pub struct LineChart {
     pub x: Axis,
     pub y: Axis,
     pub lines: Vec<Line>,
+    /// How far each line is moved sideways from the last, to part points that would coincide.
+    pub nudge: f64,
     pub notes: Vec<String>,
 }
 
@@ -40,8 +42,9 @@ impl LineChart {
         let mut canvas = Canvas::new(&self.title, &self.subtitle);
         let floor = canvas.bottom + HEIGHT;
         self.draw_axes(&mut canvas, floor);
-        for line in &self.lines {
-            self.draw_line(&mut canvas, floor, line);
+        let middle = (self.lines.len() as f64 - 1.0) / 2.0;
+        for (index, line) in self.lines.iter().enumerate() {
+            self.draw_line(&mut canvas, floor, line, (index as f64 - middle) * self.nudge);
         }
         canvas.bottom = floor + 42.0;
         let labels: Vec<_> = self.lines.iter().map(|line| &*line.label).collect();
@@ -62,7 +65,7 @@ impl LineChart {
         for (share, label) in self.y.ticks() {
             let y = floor - share * HEIGHT;
             canvas.rule((LEFT - 4.0, y), (RIGHT, y), "#e2e2e2");
-            canvas.text((LEFT - 8.0, y + 4.0), r#"text-anchor="end""#, &label);
+            canvas.text((LEFT - 13.0, y + 4.0), r#"text-anchor="end""#, &label);
         }
         canvas.rule((LEFT, floor), (RIGHT, floor), "#444");
         canvas.rule((LEFT, floor), (LEFT, floor - HEIGHT), "#444");
@@ -71,10 +74,11 @@ impl LineChart {
         canvas.text((HEIGHT / 2.0 - floor, MARGIN + 8.0), upright, self.y.title());
     }
 
-    fn draw_line(&self, canvas: &mut Canvas, floor: f64, line: &Line) {
+    fn draw_line(&self, canvas: &mut Canvas, floor: f64, line: &Line, shift: f64) {
         let height = |y| floor - self.y.share(y) * HEIGHT;
-        let place =
-            |point: &Point| (LEFT + self.x.share(point.x) * (RIGHT - LEFT), height(point.y));
+        let place = |point: &Point| {
+            (LEFT + shift + self.x.share(point.x) * (RIGHT - LEFT), height(point.y))
+        };
         let is_shown = |point: &Point| self.x.shows(point.x) && self.y.shows(point.y);
         let mut path = String::new();
         for stretch in line.points.split(|point| !is_shown(point)) {

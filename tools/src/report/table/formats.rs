@@ -19,6 +19,12 @@ fn without_repeats(rows: &[Vec<Cell>]) -> Vec<Vec<Cell>> {
 
 impl Table {
     pub fn html(&self) -> String {
+        let panels = self.panels().into_iter().filter(|panel| !panel.is_empty());
+        let notes = self.notes.iter().map(|note| format!("<p class=\"note\">{}</p>\n", xml(note)));
+        panels.map(|panel| panel.html_panel()).chain(notes).collect()
+    }
+
+    fn html_panel(&self) -> String {
         let rows = |rows: &[Vec<Cell>], tag: &str| -> String {
             let cell = |(cell, kind): (&Cell, &Kind)| {
                 let class = match kind {
@@ -34,17 +40,11 @@ impl Table {
             let cells = |row: &[Cell]| row.iter().zip(&self.columns).map(cell).collect::<String>();
             rows.iter().map(|row| format!("<tr>{}</tr>\n", cells(row))).collect()
         };
-        let mut html = String::new();
-        if !self.is_empty() {
-            html +=
-                &format!("<div class=\"wide\"><table><thead>{}</thead>", rows(&self.head, "th"));
-            for group in &self.groups {
-                html += &format!("<tbody>{}</tbody>", rows(&without_repeats(group), "td"));
-            }
-            html += "</table></div>\n";
-        }
-        html.extend(self.notes.iter().map(|note| format!("<p class=\"note\">{}</p>\n", xml(note))));
-        html
+        let group =
+            |group: &Vec<_>| format!("<tbody>{}</tbody>", rows(&without_repeats(group), "td"));
+        let (head, body) =
+            (rows(&self.head, "th"), self.groups.iter().map(group).collect::<String>());
+        format!("<div class=\"wide\"><table><thead>{head}</thead>{body}</table></div>\n")
     }
 
     pub fn markdown(&self) -> String {
@@ -60,6 +60,15 @@ impl Table {
     }
 
     pub fn latex(&self) -> String {
+        let mut text = "% Needs \\usepackage{booktabs,graphicx}.\n".to_owned();
+        for (panel, number) in self.panels().iter().zip(1..) {
+            let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+            text += &panel.latex_panel(&format!("{}{suffix}", self.stem));
+        }
+        text
+    }
+
+    fn latex_panel(&self, label: &str) -> String {
         let cell = |cell: &Cell| match &cell.detail {
             None => latex(&cell.text),
             Some(detail) => format!(
@@ -78,11 +87,10 @@ impl Table {
         };
         let body = self.groups.iter().map(|group| rows(&without_repeats(group)));
         format!(
-            r"% Needs \usepackage{{booktabs,graphicx}}.
-\begin{{table}}
+            r"\begin{{table}}
 \centering
 \caption{{{title}. {notes}}}
-\label{{tab:{stem}}}
+\label{{tab:{label}}}
 \resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%
 \begin{{tabular}}{{{columns}}}
 \toprule
@@ -93,7 +101,6 @@ impl Table {
 ",
             title = latex(self.title),
             notes = latex(&self.notes.join(" ")),
-            stem = self.stem,
             columns = self.columns.iter().map(column).collect::<String>(),
             head = rows(&self.head),
             body = body.collect::<Vec<_>>().join("\\midrule\n"),
@@ -104,6 +111,8 @@ impl Table {
     pub fn csv(&self) -> io::Result<Vec<u8>> {
         let field = |cell: &Cell| match cell.exact {
             Some(value) if !self.is_for_reading => value.to_string(),
+            // A spreadsheet reads `-14.9%` as the number that it is.
+            Some(_) if cell.detail.is_none() && cell.text.ends_with('%') => cell.text.clone(),
             _ if cell.text == "-" => String::new(),
             _ => csv_cell(&printable(&cell.in_full())).into_owned(),
         };

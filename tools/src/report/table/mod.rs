@@ -4,6 +4,10 @@ mod formats;
 
 use super::units::{Unit, mark_if};
 
+/// As many as the paper's widest table has.
+const MOST_CASES: usize = 6;
+
+#[derive(Clone)]
 pub struct Table {
     /// The name of its files, less the extension.
     pub stem: &'static str,
@@ -101,6 +105,26 @@ impl Table {
         if cells.any(|cell| cell.exact.is_some() && cell.text.ends_with(mark_if(true))) {
             self.note("* Leaves out runs that did not converge, were not measured or have no partner, which may flatter.");
         }
+    }
+
+    /// Itself, or if it has more cases than a page has room for, even parts that repeat its labels.
+    fn panels(&self) -> Vec<Self> {
+        let labels = self.columns.iter().take_while(|&&kind| kind == Kind::Label).count();
+        let figures = self.columns.len() - labels;
+        if !self.is_for_reading || figures <= MOST_CASES {
+            return vec![self.clone()];
+        }
+        let width = figures.div_ceil(figures.div_ceil(MOST_CASES));
+        let panel = |start: usize| {
+            let mut panel = self.clone();
+            for row in panel.head.iter_mut().chain(panel.groups.iter_mut().flatten()) {
+                row.truncate(start + width);
+                row.drain(labels..start);
+            }
+            panel.columns.truncate(panel.head[0].len());
+            panel
+        };
+        (labels..self.columns.len()).step_by(width).map(panel).collect()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,0 +1,69 @@
+//! What is read, what is refused, and what is replaced.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::{Lab, assert_has};
+
+fn refusal(lab: &Lab, arguments: &str) -> String {
+    let output = lab.vlab(arguments);
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0), "{output:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn without_a_readable_result_nothing_is_written() {
+    let lab = Lab::new();
+    assert_has(&refusal(&lab, "report runs"), &["cannot read the folder runs"]);
+    lab.write("runs/notes.txt", "");
+    assert_has(&refusal(&lab, "report runs"), &["no result.json under runs"]);
+    lab.write("runs/a/result.json", r#"{"format": 2}"#);
+    assert_has(&refusal(&lab, "report runs"), &["runs/a/result.json has format 2", "up to 1"]);
+    assert!(!lab.path("runs/report").exists());
+}
+
+#[test]
+fn unreadable_files_are_named_and_the_rest_is_drawn() {
+    let lab = Lab::new();
+    lab.add("good", "seq", 1, 1.0, json!({"from_a_later_release": true}));
+    lab.write("runs/good/curves.csv", "curve,time_s,value\nlater,x\nenabled_nodes,NaN,3\n");
+    lab.add("newer", "seq", 2, 1.0, json!({"format": 2}));
+    lab.write("runs/cut/result.json", r#"{"format": 1, "verd"#);
+    lab.write("runs/null/result.json", "null");
+    let causes = [
+        "runs/good/curves.csv: line 3",
+        "runs/newer/result.json has format 2",
+        "runs/cut/result.json is not a result",
+        "runs/null/result.json is not a result",
+    ];
+    assert_has(&String::from_utf8_lossy(&lab.vlab("report runs").stderr), &causes);
+    assert_has(&lab.file("index.html"), &causes);
+    assert_eq!(lab.rows("runs.csv").len(), 1);
+}
+
+#[test]
+fn each_run_counts_once() {
+    let lab = Lab::new();
+    lab.add("a", "seq", 1, 1.0, json!({}));
+    lab.add("a/unfinished-1", "seq", 1, 1.0, json!({"verdict": "interrupted"}));
+    std::os::unix::fs::symlink(lab.path("runs"), lab.path("runs/a/loop")).unwrap();
+    assert_eq!(lab.report()["runs"], 1);
+}
+
+#[test]
+fn a_report_replaces_an_earlier_one_and_nothing_else() {
+    let lab = Lab::new();
+    lab.add("a", "seq", 1, 1.0, json!({}));
+    lab.add("b", "seq", 1, 1.0, json!({"program": "matching"}));
+    lab.report();
+    lab.write("runs/report/mine.svg", lab.file("time-share-2.svg"));
+    fs::remove_dir_all(lab.path("runs/b")).unwrap();
+    lab.report();
+    assert!(!lab.path("runs/report/time-share-2.svg").exists());
+    assert!(lab.path("runs/report/mine.svg").exists());
+
+    lab.write("thesis/runs.tex", "my chapter");
+    assert_has(&refusal(&lab, "report runs --out thesis"), &["thesis/runs.tex exists"]);
+    assert_eq!(fs::read_dir(lab.path("thesis")).unwrap().count(), 1);
+}

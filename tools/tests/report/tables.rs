@@ -1,0 +1,110 @@
+//! The figures in the tables, against arithmetic done by hand.
+
+use serde_json::json;
+
+use crate::{Lab, assert_has};
+
+#[test]
+fn the_papers_times_give_the_papers_benefits() {
+    let lab = Lab::new();
+    let planar = json!({"program": "planar-coloring", "graph": "planar:11033"});
+    let social = json!({"graph": "social:50000"});
+    let times = [
+        ("rollback", 3860.0, 32165.0),
+        ("eve-as", 754.0, 1885.0),
+        ("eve-s", 2658.0, 18229.0),
+        ("seq", 3887.0, 27995.0),
+    ];
+    for (mode, on_planar, on_social) in times {
+        lab.add(&format!("z/{mode}"), mode, 1, on_planar, planar.clone());
+        lab.add(&format!("a/{mode}"), mode, 1, on_social, social.clone());
+    }
+    lab.report();
+    let expected = "\
+,Problem,planar-coloring,coloring
+,Input graph,planar:11033,social:50000
+Convergence time (s),SEQ,3887,27995
+Convergence time (s),EVE-S,2658,18229
+Convergence time (s),EVE-AS,754,1885
+Convergence time (s),Rollback,3860,32165
+Benefit,EVE-S vs. SEQ,31.6%,34.9%
+Benefit,EVE-AS vs. EVE-S,×3.53,×9.67
+Benefit,EVE-AS vs. SEQ,×5.16,×14.9
+Benefit,Rollback vs. SEQ,0.7%,-14.9%
+";
+    assert_eq!(lab.file("benefit.csv"), expected);
+    assert_has(&lab.file("benefit.tex"), &[r"EVE-AS vs. SEQ & $\times$5.16 & $\times$14.9 \\"]);
+    assert_has(&lab.file("benefit.md"), &["| EVE-S vs. SEQ | 31.6% | 34.9% |", "single runs"]);
+}
+
+#[test]
+fn timeouts_and_wrong_answers_are_shown_and_never_averaged() {
+    let lab = Lab::new();
+    for (seed, seconds) in [(1, 9.0), (2, 10.0), (3, 11.0)] {
+        lab.add(&format!("seq{seed}"), "seq", seed, seconds, json!({}));
+    }
+    lab.add("good", "eve-as", 1, 3.0, json!({"stale_writes": 4}));
+    lab.add("late", "eve-as", 2, 500.0, json!({"verdict": "timeout", "stale_writes": 900}));
+    lab.add("wrong", "eve-as", 3, 0.1, json!({"verdict": "wrong", "reason": "a clash"}));
+    lab.add("never", "fast", 1, 7.0, json!({"verdict": "timeout", "warnings": ["a livelock"]}));
+    lab.report();
+
+    let times = lab.rows("times.csv");
+    let means: Vec<_> = times.iter().map(|row| &row["Mean (s)"]).collect();
+    assert_eq!(means, ["10", "3", ""]);
+    assert!(times[0]["95% from (s)"].starts_with("7.515"));
+    assert_eq!(lab.rows("faults.csv")[1]["Stale writes"], "4");
+    assert_eq!(lab.rows("comparisons.csv")[0]["Paired seeds"], "1 of 3");
+    let cells = ["3.00* (1 converged, 1 timeout, 1 wrong)", "Fast,1 timeout", "×3.00*", "no pair"];
+    assert_has(&lab.file("benefit.csv"), &cells);
+    assert_has(&lab.file("warnings.csv"), &["./wrong,wrong,a clash", "./never,warning,a livelock"]);
+    assert_has(&lab.file("index.html"), &["3 runs did not converge", "* Leaves out"]);
+}
+
+#[test]
+fn a_fault_that_nobody_counted_is_not_zero() {
+    let lab = Lab::new();
+    lab.add("a", "eve-s", 1, 1.0, json!({}));
+    lab.add("b", "rollback", 1, 1.0, json!({"overlaps": 0, "aborts": 2}));
+    lab.add("c", "rollback", 2, 1.0, json!({"overlaps": null, "aborts": 5}));
+    lab.report();
+    assert_has(
+        &lab.file("faults.md"),
+        &[
+            "converged | not measured | not measured | not measured |",
+            r"| 0\* | 3.50 (2 to 5) | not",
+        ],
+    );
+}
+
+#[test]
+fn delays_are_round_trips_weighted_by_traffic() {
+    let link = |name: &str, chunks: u64, achieved: f64, kept_up: bool| {
+        let way = json!({"delay": "25ms", "chunks": chunks, "asked_ms": {"mean": 25.0},
+            "achieved_ms": {"mean": achieved}, "late_ms": {"p99": achieved - 24.0}});
+        json!({"name": name, "kept_up": kept_up, "up": way, "down": way})
+    };
+    let links = [link("0", 3, 25.0, true), link("1", 1, 29.0, false), link("2", 0, 0.0, true)];
+    let lab = Lab::new();
+    lab.add("a", "seq", 1, 1.0, json!({"proxies": [{"links": links}]}));
+    lab.report();
+    assert_has(&lab.file("delay.csv"), &["servers,25ms,1 of 2 links,50,52,5\n"]);
+}
+
+#[test]
+fn runs_with_other_settings_stay_apart_and_a_wide_table_is_split() {
+    let lab = Lab::new();
+    for clients in 1..=7 {
+        lab.add(
+            &clients.to_string(),
+            "seq",
+            1,
+            10.0 + f64::from(clients),
+            json!({"clients": clients}),
+        );
+    }
+    lab.report();
+    assert_has(&lab.file("benefit.csv"), &[",clients,1,2,3,4,5,6,7\n"]);
+    let panels = [r"SEQ & 11.0 & 12.0 & 13.0 & 14.0 \\", r"SEQ & 15.0 & 16.0 & 17.0 \\", "{llrrr}"];
+    assert_has(&lab.file("benefit.tex"), &panels);
+}
