@@ -10,8 +10,8 @@ use crate::experiment::{Fault, TrialArgs};
 pub struct Schedule {
     flags: String,
     faults: Vec<String>,
-    /// Whether every replica keeps what it acknowledges, and nobody else writes.
-    pub keeps_data: bool,
+    /// SEQ promises it while every replica keeps what it acknowledges, and nobody else writes.
+    pub expects_exclusion: bool,
 }
 
 #[derive(Parser)]
@@ -77,7 +77,12 @@ impl Schedule {
         if mode == "seq" && !is_stabilizing {
             faults.retain(|fault| !loses_data(fault));
         }
-        Self { flags, keeps_data: !faults.iter().any(loses_data), faults }
+        Self { flags, expects_exclusion: mode == "seq" && !faults.iter().any(loses_data), faults }
+    }
+
+    /// A run without faults.
+    pub fn plain(flags: &str) -> Self {
+        Self { flags: flags.to_owned(), faults: Vec::new(), expects_exclusion: true }
     }
 
     pub fn parse(&self) -> (TrialArgs, Vec<Fault>) {

@@ -44,7 +44,7 @@ fn play(schedule: &Schedule) -> Outcome<Vec<String>> {
         Trial { id: format!("sim-{}", args.seed), settings, input: &input, registry: &registry };
     sim.block_on(async {
         let site = VirtualSite::start(&sim, "vlab", USUAL_SERVER_TIME).await?;
-        let site = Watched::new(site, &trial, schedule.keeps_data).await;
+        let site = Watched::new(site, &trial, schedule.expects_exclusion).await;
         let stop = CancellationToken::new();
         let collected =
             trial.conduct(&site, &stop, |_| (), |finished| Ok(finished.collected)).await?;
@@ -102,6 +102,22 @@ fn no_schedule_breaks_an_invariant() {
 #[test]
 fn earlier_findings_stay_mended() {
     assert_eq!(FINDINGS.iter().copied().find_map(judge), None);
+}
+
+#[test]
+fn sections_overlap_only_when_the_lock_is_taken_away() {
+    for route in ["master", "fanout"] {
+        let findings = |mode| {
+            let flags = format!(
+                "--graph regular:60 --program matching --rtt 5ms/20ms --route {route} {mode}"
+            );
+            play(&Schedule::plain(&flags)).unwrap()
+        };
+        assert_eq!(findings("--mode seq"), [""; 0]);
+        assert!(
+            findings("--mode eve-as --quorum 1,3").iter().any(|what| what.contains("overlapped"))
+        );
+    }
 }
 
 /// Plants `bug`, and searches the schedules with these words until one is judged as `expected`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use passive_client::run::{Lab, Mode, Run, SectionObserver};
+use passive_client::run::{Lab, Run, SectionObserver};
 use passive_client::{Graph, NodeId};
 use voldemort_proto::Versioned;
 use voldemort_proto::env::{Address, Env};
@@ -40,14 +40,14 @@ struct Seen {
 }
 
 impl Watched {
-    pub async fn new(site: VirtualSite, trial: &Trial<'_>, keeps_data: bool) -> Self {
+    pub async fn new(site: VirtualSite, trial: &Trial<'_>, expects_exclusion: bool) -> Self {
         let watcher = Watcher {
             run: trial.id.clone(),
             program: trial.settings.program.clone(),
             graph: trial.input.source.graph.clone(),
             owners: trial.input.owners.clone(),
             replicas: site.standin().unwrap().lock().await.nodes().to_vec(),
-            expects_exclusion: trial.settings.mode == Mode::Seq && keeps_data,
+            expects_exclusion,
             seen: Mutex::default(),
         };
         let watched = Self(site, Arc::new(watcher));

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use crate::{Ran, Serving, command, vlab};
+use crate::support::{Ran, Serving, command, vlab};
 
 #[test]
 fn it_says_where_it_listens_and_ends_on_a_signal() {

@@ -1,7 +1,7 @@
 use serde_json::json;
 use voldemort_proto::{SerializerDefinition, StoreDefinition, VectorClock, Versioned};
 
-use crate::Lab;
+use crate::support::Lab;
 
 fn plant(lab: &Lab, node: u16, key: &[u8], value: &'static [u8], entry: (u16, u64)) {
     let clock = VectorClock::from_entries([entry]).unwrap().with_timestamp(entry.0.into());

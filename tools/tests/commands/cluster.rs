@@ -2,7 +2,7 @@ use std::fs;
 
 use voldemort_proto::{Cluster, Stores};
 
-use crate::{Lab, Ran, command};
+use crate::support::{Lab, Ran, command};
 
 #[test]
 fn info_shows_which_node_is_down() {

@@ -1,0 +1,78 @@
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use passive_client::NodeId;
+use passive_client::run::{Ending, Progress, Role, RunError, SectionObserver, Verdict};
+use voldemort_proto::env::Env;
+use voldemort_proto::env::sim::{Sim, crash};
+
+use crate::scene::{Scene, ring, settings};
+
+/// Kills a process as it enters its first critical section, with its locks held.
+#[derive(Default)]
+struct Assassin(OnceLock<Env>);
+
+impl SectionObserver for Assassin {
+    fn entered(&self, _: u32, _: NodeId) {
+        crash(self.0.get().unwrap());
+    }
+
+    fn left(&self, _: u32, _: NodeId) {}
+}
+
+#[test]
+fn a_client_killed_with_its_locks_is_named_and_rejoins() {
+    for mode in ["seq", "rollback-strict"] {
+        let sim = Sim::new(1);
+        sim.block_on(async {
+            let scene = Scene::load(&sim, settings("color-once", mode), ring(6)).await;
+            let assassin = Arc::<Assassin>::default();
+            let (env, _victim) = scene.clients(&[1], Some(assassin.clone()));
+            assassin.0.set(env).unwrap();
+            let _others = (scene.clients(&[0], None), (mode != "seq").then(|| scene.monitor()));
+            let mut successor = None;
+            let restart_when_named = |progress: &Progress| {
+                if progress.waiting_for.contains(&"client 1 (silent)".to_owned()) {
+                    successor.get_or_insert_with(|| scene.clients(&[1], None));
+                }
+            };
+            assert_eq!(scene.detect(restart_when_named).await, Ending::Terminated, "{mode}");
+            let collected = scene.collect().await;
+            assert_eq!(collected.verdict, Verdict::Converged, "{mode}");
+            assert_eq!(collected.restarted, [Role::Client(1)]);
+            assert!(!collected.counters_are_complete);
+        });
+    }
+}
+
+#[test]
+fn of_two_processes_with_one_client_id_only_one_stays() {
+    for head_start in [Duration::ZERO, Duration::from_secs(3)] {
+        let sim = Sim::new(1);
+        sim.block_on(async {
+            let scene = Scene::load(&sim, settings("matching", "seq"), ring(6)).await;
+            let (_, first) = scene.clients(&[0], None);
+            scene.env.sleep(head_start).await;
+            let (_, second) = scene.clients(&[0], None);
+            let (refused, _stays) =
+                futures_util::future::select(first, second).await.factor_first();
+            assert!(matches!(refused, Err(RunError::RoleTaken(Role::Client(0)))), "{refused:?}");
+            let _other = scene.clients(&[1], None);
+            assert_eq!(scene.detect(|_| ()).await, Ending::Terminated);
+            assert_eq!(scene.collect().await.restarted, []);
+        });
+    }
+}
+
+#[test]
+fn a_client_that_never_comes_ends_the_run_by_name() {
+    let mut settings = settings("matching", "eve-as");
+    settings.give_up_after = Some(Duration::from_secs(20));
+    let sim = Sim::new(1);
+    sim.block_on(async {
+        let scene = Scene::load(&sim, settings, ring(6)).await;
+        let _client = scene.clients(&[0], None);
+        let why = "gave up after waiting 20s for client 1 (not started)";
+        assert_eq!(scene.detect(|_| ()).await, Ending::Failed(why.to_owned()));
+    });
+}

@@ -1,0 +1,60 @@
+use std::fs;
+
+use crate::support::{Desk, command};
+
+const SMALL: &str = "--graph regular:20 --clients 4 --program matching --rtt 10ms";
+
+#[test]
+fn the_answer_uses_the_inputs_names_and_keeps_them_text() {
+    let desk = Desk::new();
+    fs::write(desk.0.path().join("<b>&.txt"), "=1+1 b\n").unwrap();
+    desk.run(command("run --graph <b>&.txt --program matching --out out")).exits(0);
+    assert_eq!(desk.read("out/answer.csv"), "node,value\n'=1+1,b\nb,'=1+1\n");
+    let result = desk.result("out");
+    assert_eq!((&result["graph"], &result["backend"]), (&"<b>&.txt".into(), &"standin".into()));
+}
+
+#[test]
+fn an_earlier_result_is_never_overwritten() {
+    let desk = Desk::new();
+    desk.simulate(&format!("{SMALL} --out out"), &[]).exits(0);
+    let before = desk.read("out/result.json");
+    desk.simulate(&format!("{SMALL} --out out"), &[]).exits(2).says("never overwritten");
+    desk.simulate(&format!("{SMALL} --out out --resume --route fanout"), &[])
+        .exits(2)
+        .says("route");
+    assert_eq!(desk.read("out/result.json"), before);
+}
+
+#[test]
+fn a_sweep_resumes_without_redoing_finished_runs() {
+    let (desk, sweep) = (Desk::new(), format!("{SMALL} --mode eve-as,fast --repeat 2 --out out"));
+    desk.simulate(&sweep, &[]).exits(0);
+    let finished = desk.read("out/fast-seed1/result.json");
+    let mut unfinished = desk.result("out/fast-seed2");
+    unfinished["verdict"] = "interrupted".into();
+    fs::write(desk.0.path().join("out/fast-seed2/result.json"), unfinished.to_string()).unwrap();
+    fs::remove_dir_all(desk.0.path().join("out/eve-as-seed2")).unwrap();
+
+    assert_eq!(desk.simulate(&sweep, &[]).exits(0).column("verdict"), ["converged"; 4]);
+    assert_eq!(desk.read("out/fast-seed1/result.json"), finished);
+    assert_eq!(desk.result("out/fast-seed2/unfinished-1"), unfinished);
+}
+
+#[test]
+fn a_list_of_modes_carries_on_past_a_timeout_and_compares_them() {
+    let run = command(&format!("run --sim {SMALL} --mode seq,eve-as,fast --time-limit 5s"));
+    let ran = Desk::new().run(run).exits(3);
+    for expected in ["seq: timeout after 5.00 s", "fast: converged", "benefit"] {
+        assert!(ran.out.contains(expected), "{}", ran.out);
+    }
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_is_found_before_the_run() {
+    let desk = Desk::new();
+    fs::write(desk.0.path().join("file"), "").unwrap();
+    desk.simulate(&format!("{SMALL} --out file/out"), &[])
+        .exits(1)
+        .says("cannot write to file/out");
+}
