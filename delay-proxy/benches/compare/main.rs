@@ -139,11 +139,22 @@ impl Bench {
     fn rate(&self, connections: usize) -> Result<()> {
         let turns = self.take_turns(|subject| {
             let proxy = subject.start(self.echo, 0)?;
-            let trips = Clients::dial(proxy.address, connections)?.run(self.args.turn)?;
-            Ok(trips.len() as f64 / self.args.turn.as_secs_f64())
+            let mut clients = Clients::dial(proxy.address, connections)?;
+            let before = proxy.cpu_millis();
+            let rate = clients.run(self.args.turn)?.len() as f64 / self.args.turn.as_secs_f64();
+            // The CPU time covers the warm-up too.
+            let requests = rate * (load::WARM_UP + self.args.turn).as_secs_f64();
+            let cpu = proxy.cpu_millis().zip(before).map(|(after, before)| after - before);
+            Ok([Some(rate), cpu.map(|millis| 1e3 * millis / requests)])
         })?;
-        let medians = turns.iter().map(|rates| quantile(rates, 0.5));
-        row(&format!("{connections} x no delay: requests a second"), 0, medians);
+        for (index, (figure, decimals)) in
+            [("requests a second", 0), ("CPU per request, us", 1)].into_iter().enumerate()
+        {
+            let medians = turns.iter().map(|turns| {
+                quantile(&turns.iter().filter_map(|turn| turn[index]).collect::<Vec<_>>(), 0.5)
+            });
+            row(&format!("{connections} x no delay: {figure}"), decimals, medians);
+        }
         Ok(())
     }
 

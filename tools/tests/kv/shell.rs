@@ -60,6 +60,7 @@ fn an_unknown_serializer_leaves_hex_and_the_other_stores() {
     let nodes = with_values("avro-generic", Some("{}"));
     nodes.fails(&["kv", "get", "k"], 2, &["avro-generic", "--hex"]);
     nodes.text(&["kv", "put", "6b", "00", "--hex"]);
+    assert_eq!(nodes.json(&["kv", "replicas", "k"])[0]["versions"][0]["value_hex"], "00");
     assert_eq!(nodes.json(&["kv", "delete", "k"])[0]["deleted"], true);
     nodes.text(&["kv", "put", "k", "v", "--store", "test"]);
 }

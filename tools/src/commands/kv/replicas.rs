@@ -14,7 +14,9 @@ type Answer = Result<Vec<Versioned>, Error>;
 impl Shell {
     /// Exits with 1 if a replica did not answer.
     pub(super) async fn replicas(&self, text: &str) -> Outcome {
-        let (key, values) = (&self.key(text)?, self.values()?);
+        // Clocks and states are worth seeing even where values can only be shown in hex.
+        let (key, values) = (&self.key(text)?, self.values().ok());
+        let values = values.as_ref();
         let nodes = self.store.replicas(key);
         let reads = nodes
             .iter()
@@ -30,7 +32,7 @@ impl Shell {
             let error = answer.as_ref().err().map(reason);
             if self.json {
                 let versions: Vec<_> =
-                    versions.iter().map(|version| describe(&values, version)).collect();
+                    versions.iter().map(|version| describe(values, version)).collect();
                 output::json(&json!({
                     "key": text, "node": node, "address": address, "state": state,
                     "versions": versions, "error": error,
@@ -43,9 +45,9 @@ impl Shell {
                 rows.push(row("-".to_owned(), error.unwrap_or_else(|| "(absent)".to_owned())));
             }
             for version in versions {
-                let value = values.value(&version.value).map(|value| value.to_string());
+                let value = decoded(values, version).map(|value| value.to_string());
                 let value =
-                    value.unwrap_or_else(|_| format!("(hex) {}", hex::encode(&version.value)));
+                    value.unwrap_or_else(|| format!("(hex) {}", hex::encode(&version.value)));
                 rows.push(row(version.clock.to_string(), value));
             }
         }
@@ -76,11 +78,15 @@ fn reason(error: &Error) -> String {
     error.failures().first().map_or_else(|| error.to_string(), |failure| failure.cause.to_string())
 }
 
+fn decoded(values: Option<&Notation>, version: &Versioned) -> Option<Value> {
+    values?.value(&version.value).ok()
+}
+
 /// One damaged copy must not hide the others, so it is shown in hex.
-fn describe(values: &Notation, version: &Versioned) -> Value {
-    let (field, value) = match values.value(&version.value) {
-        Ok(value) => ("value", value),
-        Err(_) => ("value_hex", hex::encode(&version.value).into()),
+fn describe(values: Option<&Notation>, version: &Versioned) -> Value {
+    let (field, value) = match decoded(values, version) {
+        Some(value) => ("value", value),
+        None => ("value_hex", hex::encode(&version.value).into()),
     };
     json!({field: value, "clock": version.clock.entries(), "timestamp": version.clock.timestamp()})
 }
