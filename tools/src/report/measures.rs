@@ -27,7 +27,7 @@ pub const FAULTS: [Fault; 3] = [
 pub const ACTIVITIES: [&str; 4] = ["Locks", "Reads", "Writes", "Back-off or idle"];
 
 impl Series {
-    fn of_converged(&self, measure: impl Fn(&RunResult) -> Option<f64>) -> Option<Estimate> {
+    pub fn of_converged(&self, measure: impl Fn(&RunResult) -> Option<f64>) -> Option<Estimate> {
         self.estimate(|run| measure(run).filter(|_| run.verdict == Verdict::Converged))
     }
 

@@ -3,6 +3,7 @@
 mod benefit;
 mod cases;
 mod chart;
+mod delay_table;
 mod escape;
 mod figures;
 mod gather;

@@ -6,6 +6,7 @@ use std::{fs, io};
 use anyhow::Context;
 
 use super::chart::SIGNATURE;
+use super::delay_table::delay_table;
 use super::page::{self, Section};
 use super::paper_table::benefit_table;
 use super::study::Study;
@@ -24,7 +25,8 @@ fn sections(study: &Study) -> Vec<Section> {
         section("Over time", figures::curves(study), vec![], vec![]),
         section("Where the time went", figures::time_shares(study), vec![], shares),
         section("Consistency faults", vec![], vec![tables::faults(study)], vec![]),
-        section("Asked and achieved delay", vec![], vec![tables::delays(study)], vec![]),
+        section("Time to recover", vec![], vec![tables::recoveries(study)], vec![]),
+        section("Asked and achieved delay", vec![], vec![delay_table(study)], vec![]),
         section("Warnings", vec![], vec![tables::warnings(study)], vec![]),
         section("Runs", vec![], vec![], vec![tables::runs(study)]),
     ];

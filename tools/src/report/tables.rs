@@ -1,8 +1,7 @@
-//! The tables with one row for each mode, comparison, link or run.
+//! The tables with one row for each mode, comparison or run.
 
 use std::collections::BTreeMap;
 
-use delay_proxy::{DirectionStats, LinkStats};
 use passive_client::run::Verdict;
 
 use super::cases::{Case, Run, Series, convergence_s, verdict_name};
@@ -11,11 +10,13 @@ use super::stats::Estimate;
 use super::study::Study;
 use super::table::{Cell, Kind, Table};
 use super::units::Unit;
+use crate::results::RunResult;
 
+const TIME_SPREAD: [&str; 5] = ["Mean (s)", "Min (s)", "Max (s)", "95% from (s)", "95% to (s)"];
 const SERIES: [&str; 3] = ["Case", "Mode", "Runs"];
 
 /// Adds a group for each case, and puts the case's name before each of its rows.
-fn fill(table: &mut Table, study: &Study, rows: impl Fn(&Case) -> Vec<Vec<Cell>>) {
+pub fn fill(table: &mut Table, study: &Study, rows: impl Fn(&Case) -> Vec<Vec<Cell>>) {
     for case in &study.cases {
         let name = Cell::text(study.name(case));
         table.add_group(rows(case).into_iter().map(|row| [vec![name.clone()], row].concat()));
@@ -42,8 +43,8 @@ fn spread(estimate: Option<Estimate>, is_partial: bool) -> Vec<Cell> {
 }
 
 pub fn times(study: &Study) -> Table {
-    let figures = ["Mean (s)", "Min (s)", "Max (s)", "95% from (s)", "95% to (s)"];
-    let mut table = Table::new("times", "Convergence times, with their ranges", &SERIES, &figures);
+    let mut table =
+        Table::new("times", "Convergence times, with their ranges", &SERIES, &TIME_SPREAD);
     fill_by_series(&mut table, study, |series| spread(series.time(), !series.all_converged()));
     table
 }
@@ -97,50 +98,29 @@ pub fn faults(study: &Study) -> Table {
     table
 }
 
-pub fn delays(study: &Study) -> Table {
-    let labels = ["Case", "Links to", "One-way delay", "Kept up"];
-    let figures = ["Asked round trip (ms)", "Achieved (ms)", "Worst p99 lateness (ms)"];
-    let mut table = Table::new("delay", "Asked and achieved delay", &labels, &figures);
-    fill(&mut table, study, |case| {
-        let results = case.series.iter().flat_map(Series::results);
-        let links = results.flat_map(|run| &run.details.proxies).flat_map(|proxy| &proxy.links);
-        let mut alike = BTreeMap::<_, Vec<_>>::new();
-        for link in links.filter(|link| link.up.chunks > 0 && link.down.chunks > 0) {
-            alike.entry((link.name.starts_with("monitor"), &link.up.delay)).or_default().push(link);
-        }
-        let mut alike: Vec<_> = alike.into_iter().collect();
-        alike.sort_by_key(|((to_monitor, _), links)| {
-            (*to_monitor, (links[0].up.asked_ms.mean * 1e3) as u64)
-        });
-        let row = |((to_monitor, delay), links): ((bool, &String), Vec<_>)| {
-            let peers = if to_monitor { "monitors" } else { "servers" };
-            [vec![Cell::text(peers), Cell::text(delay)], delay_figures(&links)].concat()
+/// The times from the end of each injected fault until no node was enabled.
+pub fn recoveries(study: &Study) -> Table {
+    let labels = ["Case", "Mode", "Fault", "Timed in"];
+    let mut table = Table::new("recovery", "Time to recover", &labels, &TIME_SPREAD);
+    let row = |series: &Series, fault: &String| {
+        let time = |run: &RunResult| {
+            run.details.recoveries.iter().find(|found| found.fault == *fault)?.recovery_s
         };
-        alike.into_iter().map(row).collect()
-    });
-    table.note(if table.is_empty() {
-        "Not measured: no run went through a proxy. Runs in virtual time and runs without --rtt have none."
-    } else {
-        "The added delay as the proxies timed it, averaged over all traffic of all runs. Runs in virtual time have no proxy."
-    });
-    table
-}
-
-fn delay_figures(links: &[&LinkStats]) -> Vec<Cell> {
-    let (ups, downs): (Vec<_>, Vec<_>) = links.iter().map(|link| (&link.up, &link.down)).unzip();
-    let round_trip = |time: fn(&DirectionStats) -> f64| -> f64 {
-        let one_way = |ways: &[&DirectionStats]| {
-            let total: f64 = ways.iter().map(|way| time(way) * way.chunks as f64).sum();
-            total / ways.iter().map(|way| way.chunks as f64).sum::<f64>()
-        };
-        one_way(&ups) + one_way(&downs)
+        let timed = series.results().filter(|run| convergence_s(run).and(time(run)).is_some());
+        let (timed, all) = (timed.count(), series.runs.len());
+        let labels = [series.title(), fault.clone(), format!("{timed} of {all} runs")];
+        [labels.map(Cell::text).to_vec(), spread(series.of_converged(time), timed < all)].concat()
     };
-    let lateness = ups.iter().chain(&downs).map(|way| way.late_ms.p99).fold(0.0, f64::max);
-    let kept_up = links.iter().filter(|link| link.kept_up).count();
-    let times =
-        [round_trip(|way| way.asked_ms.mean), round_trip(|way| way.achieved_ms.mean), lateness];
-    let kept_up = Cell::text(format_args!("{kept_up} of {} links", links.len()));
-    [kept_up].into_iter().chain(times.map(|time| Cell::figure(time, Unit::Plain))).collect()
+    fill(&mut table, study, |case| {
+        let rows = case.series.iter().flat_map(|series| {
+            series.runs[0].result.setup.faults.iter().map(move |fault| row(series, fault))
+        });
+        rows.collect()
+    });
+    if table.is_empty() {
+        table.note("No run had a --fault.");
+    }
+    table
 }
 
 /// What went wrong, what the runs warned of, and what could not be read.
