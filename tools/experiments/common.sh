@@ -7,7 +7,7 @@ set -u
 experiment=$(basename "$0" .sh)
 vlab=${VLAB:-vlab}
 size=quick venue=sim seed=1 repeat=1 rtt=2ms/50ms
-clients='' jobs='' out='' markers='' time_limit='' dry_run=''
+clients='' hosts='' jobs='' out='' markers='' time_limit='' dry_run=''
 extra=()
 # A line for each run: its cost, seed, folder and flags.
 planned=''
@@ -24,6 +24,7 @@ Usage: $experiment.sh [OPTIONS] [-- FLAGS FOR EVERY vlab run]
 
   --size SIZE       paper, quick ($QUICK_NODES nodes a graph), or a number of nodes [$size]
   --on VENUE        sim (virtual time), standin, or a cluster's tcp://host:port [$venue]
+  --hosts FILE      with a cluster, run on these hosts over ssh (see hosts.example)
   --seed N          the first seed [$seed]
   --repeat N        how many seeds [$repeat]
   --out DIR         where results go; finished ones are kept [results/$experiment-SIZE-VENUE]
@@ -56,7 +57,7 @@ read_options() {
       --dry-run) dry_run=yes ;;
       --) shift; extra=("$@"); break ;;
       --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}"; continue ;;
-      --size | --on | --seed | --repeat | --out | --jobs | --rtt | --clients | --time-limit)
+      --size | --on | --hosts | --seed | --repeat | --out | --jobs | --rtt | --clients | --time-limit)
         [ -n "${2-}" ] || refuse "$1 needs a value"
         set_option "$1" "$2"
         shift ;;
@@ -64,12 +65,13 @@ read_options() {
     esac
     shift
   done
+  [[ -z $hosts || $venue == tcp:* ]] || refuse "--hosts needs --on tcp://host:port"
   if [ "$venue" = sim ]; then
     jobs=${jobs:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
   elif [ "${jobs:=1}" != 1 ]; then
     refuse "--jobs needs --on sim: runs in real time would slow one another"
   fi
-  out=${out:-results/$experiment-$size-${venue/tcp:*/cluster}}
+  out=${out:-results/$experiment-$size-${venue/tcp:*/cluster}${hosts:+-hosts}}
 }
 
 set_option() {
@@ -83,6 +85,7 @@ set_option() {
     --clients) expect "$@" '[1-9][0-9]{0,3}' 'a number from 1 to 9999'; clients=$2 ;;
     --rtt) expect "$@" "$ms/$ms" 'whole milliseconds, such as 2ms/50ms'; rtt=$2 ;;
     --time-limit) expect "$@" '[0-9a-z.]+' 'a duration such as 10m, or none'; time_limit=$2 ;;
+    --hosts) hosts=$2 ;;
     --out) out=${2/#-/./-} ;;
   esac
 }
@@ -183,7 +186,9 @@ work() {
   unset VLAB_BOOTSTRAP
   while read -r _ n folder flags; do
     read -r -a flags <<<"$flags"
-    command=("$vlab" run "${flags[@]}" --seed "$n" --out "$out/$folder" --resume)
+    command=("$vlab" run)
+    [ -z "$hosts" ] || command=("$(dirname "$0")/hosts.sh" --hosts "$hosts")
+    command+=("${flags[@]}" --seed "$n" --out "$out/$folder" --resume)
     case $venue in
       sim) command+=(--sim) ;;
       tcp:*) command+=(--bootstrap "$venue") ;;

@@ -4,6 +4,7 @@
 # Does what `vlab run` does, with each role as a process on the host that FILE gives it (see
 # hosts.example). Without --hosts all are on this machine, and without --bootstrap so is the store.
 # --mode takes a comma list. Runs that have a finished result in DIR are not made again.
+# Several runs end with a report in DIR/report.
 #
 #   VLAB, VLAB_REMOTE   the vlab program here and on the other hosts [vlab]
 #   VLAB_SSH            the ssh command and its options [ssh]
@@ -172,4 +173,9 @@ for ((seed = first_seed; seed < first_seed + repeat; seed++)); do
     highest=$((status > highest ? status : highest))
   done
 done
+if [ "$folder" != "$out" ]; then
+  # With --json, standard output holds the results and nothing else.
+  [ -z "$json" ] || exec >&2
+  "$vlab" report -- "$out" || highest=$((highest > 1 ? highest : 1))
+fi
 exit $highest

@@ -36,6 +36,12 @@ expect_no_trace
 expect_text mended/result.json '"verdict":"converged"'
 expect_text mended/unfinished-1/result.json '"convergence_s":null'
 
+# The paper's scripts take the same file.
+"${hosts%/*}/table4.sh" --on "$VLAB_BOOTSTRAP" --hosts lab --size 8 --clients 2 --rtt 0ms/1ms \
+  --out table -- --pick coin >log 2>&1 || fail "table4.sh: $(tail log)"
+expect_text table/report/index.html '12 runs in 3 cases' 'machines 2'
+expect_no_trace
+
 # The first line of the log says that the run is loaded. At this delay it would take hours.
 slow=(--graph regular:2000 --clients 2 --mode seq --rtt 100ms --run-id slow)
 mkfifo log-pipe
