@@ -89,6 +89,7 @@ impl LineChart {
         canvas.add(line.pen.stroke(&path));
 
         let shown: Vec<_> = line.points.iter().filter(|point| is_shown(point)).collect();
+        let end = shown.last().map_or(LEFT, |point| place(point).0);
         // Staggered, so that lines which coincide do not hide each other's markers.
         let mut next_marker = LEFT + MARKER_GAP * (line.pen.0 % 6 + 1) as f64 / 6.0;
         for (index, point) in shown.iter().enumerate() {
@@ -96,7 +97,8 @@ impl LineChart {
             if let Some((low, high)) = point.span {
                 canvas.rule((x, height(low)), (x, height(high)), line.pen.colour());
             }
-            if shown.len() <= FEW_POINTS || x >= next_marker || index + 1 == shown.len() {
+            let is_due = x >= next_marker && x < end - MARKER_GAP / 5.0;
+            if shown.len() <= FEW_POINTS || is_due || index + 1 == shown.len() {
                 canvas.add(line.pen.marker((x, y)));
                 next_marker = x + MARKER_GAP;
             }
