@@ -3,12 +3,14 @@
 //! The keys follow from the manifest and the shares, so those go last: a cleaning that is cut
 //! short can be started again.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 
 use super::client::Journal;
 use super::lab::{check_id, list_entry};
 use super::store::{BATCH_KEYS, Need, RUN_LIST, Replicas, Share, Slot};
-use super::{Lab, Run, RunError, Skip};
+use super::{Lab, Role, Run, RunError, Skip};
 
 /// How often a key may come back, through a put that was still under way, before cleaning fails.
 const PASSES: usize = 10;
@@ -65,18 +67,35 @@ impl Run {
             Err(RunError::Record { .. }) => Share::default(),
             share => share?,
         };
+        self.delete_slots(self.edge_slots(&share)).await
+    }
+
+    fn edge_slots(&self, share: &Share) -> impl Iterator<Item = Slot> + use<> {
         let edges: Vec<_> = share.cut_edges().collect();
         let mut slots: Vec<_> = edges.iter().map(|&(own, other)| Slot::Lock(own, other)).collect();
         if self.settings().markers {
             slots.extend(edges.iter().map(|&(own, other)| Slot::Marker(own, other)));
         }
-        self.delete_slots(slots.into_iter()).await
+        slots.into_iter()
+    }
+
+    /// A role that was cut off while its run was cleaned may have brought keys back since. Nobody
+    /// else can find those, so it deletes them itself. Only a client has a `share`.
+    pub(super) async fn remove_traces(&self, role: Role, share: &Share) -> Result<(), RunError> {
+        let nodes = || share.nodes.iter().copied();
+        self.delete_slots(nodes().map(Slot::Node)).await?;
+        self.delete_slots(self.edge_slots(share)).await?;
+        if self.settings().skip != Skip::None {
+            self.delete_slots(nodes().map(Slot::QuietSince)).await?;
+            self.delete_slots(share.neighbours.iter().copied().map(Slot::NeighbourChange)).await?;
+        }
+        self.delete(vec![self.keys.status(role), self.keys.command()]).await
     }
 
     async fn delete_slots(&self, mut slots: impl Iterator<Item = Slot>) -> Result<(), RunError> {
         loop {
-            let batch: Vec<_> =
-                slots.by_ref().take(BATCH_KEYS).map(|s| self.keys.slot(s)).collect();
+            let batch: BTreeSet<_> = slots.by_ref().take(BATCH_KEYS).collect();
+            let batch: Vec<_> = batch.into_iter().map(|slot| self.keys.slot(slot)).collect();
             if batch.is_empty() {
                 return Ok(());
             }

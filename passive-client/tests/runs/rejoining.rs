@@ -5,8 +5,9 @@ use passive_client::NodeId;
 use passive_client::run::{Ending, Progress, Role, RunError, SectionObserver, Verdict};
 use voldemort_proto::env::Env;
 use voldemort_proto::env::sim::{Sim, crash};
+use voldemort_proto::standin::{Fault, Gate, Operation};
 
-use crate::scene::{Scene, ring, settings};
+use crate::scene::{RUN, Scene, ring, settings};
 
 /// Kills a process as it enters its first critical section, with its locks held.
 #[derive(Default)]
@@ -74,5 +75,40 @@ fn a_client_that_never_comes_ends_the_run_by_name() {
         let _client = scene.clients(&[0], None);
         let why = "gave up after waiting 20s for client 1 (not started)";
         assert_eq!(scene.detect(|_| ()).await, Ending::Failed(why.to_owned()));
+    });
+}
+
+#[test]
+fn a_client_that_returns_after_cleaning_leaves_no_key() {
+    let sim = Sim::new(1);
+    sim.block_on(async {
+        let mut settings = settings("matching", "eve-s");
+        settings.timeout = Duration::from_secs(60);
+        let scene = Scene::load(&sim, settings, ring(6)).await;
+        let (gate, is_held) = (Gate::new(), Gate::new());
+        let (held, holding) = (gate.clone(), is_held.clone());
+        scene.standin.set_faults(move |call| {
+            if call.operation == Operation::Put && call.key.ends_with(b"/node/1") {
+                holding.open();
+                return Fault::Hold(held.clone());
+            }
+            Fault::Serve
+        });
+        let (_, late) = scene.clients(&[1], None);
+        let _other = scene.clients(&[0], None);
+        tokio::select! {
+            biased;
+            () = is_held.opened() => {}
+            ending = scene.detect(|_| ()) => panic!("{ending:?}"),
+        }
+        // From here on its signs of life are lost, as if its host were cut off.
+        scene.standin.set_faults(|call| match call.operation {
+            Operation::Put if call.key.ends_with(b"/client/1") => Fault::Lose,
+            _ => Fault::Serve,
+        });
+        scene.run.lab().clean(RUN).await.unwrap();
+        gate.open();
+        late.await.unwrap();
+        assert!(scene.standin.nodes().iter().all(|node| node.keys("vlab").is_empty()));
     });
 }

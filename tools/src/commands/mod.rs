@@ -46,7 +46,7 @@ enum Command {
     /// Show the runs in the store, who is there and who is missing.
     Status(steps::status::Args),
     /// End a run, and wait for its roles to exit.
-    Stop(steps::RunArgs),
+    Stop(steps::stop::Args),
     /// Check a run's answer and write its result folder.
     Collect(steps::collect::Args),
     /// Remove a run from the store, or find the abandoned ones.

@@ -1,6 +1,6 @@
 //! What one node holds, and how it answers a data request in any protocol.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::table::Table;
@@ -167,7 +167,11 @@ fn read<'a>(
     match (request.operation(), request.keys()) {
         (Operation::Get | Operation::GetVersion, [key]) => answer.versions = get(key)?,
         (Operation::GetAll, keys) => {
-            for key in BTreeSet::from_iter(keys.iter().copied()) {
+            let mut keys = keys.to_vec();
+            keys.sort_unstable();
+            keys.dedup();
+            answer.by_key.reserve(keys.len());
+            for key in keys {
                 let versions = get(key)?;
                 if !versions.is_empty() {
                     answer.by_key.push((key, versions));

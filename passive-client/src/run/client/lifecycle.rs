@@ -64,7 +64,7 @@ impl Seat {
             never = client.follow_monitors() => match never {},
         };
         drop(working);
-        presence.leave(client.report(), outcome).await
+        presence.leave_share(&client.session.share, client.report(), outcome).await
     }
 
     async fn take(self) -> Result<(Presence, Client), RunError> {

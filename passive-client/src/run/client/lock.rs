@@ -126,7 +126,8 @@ impl EdgeLock {
         if resend_own {
             records.session.resend_lost_writes().await?;
         }
-        let copies = records.get_and_repair(&[Slot::Lock(self.other, self.own)]).await?;
+        let theirs = records.session.run.keys.slot(Slot::Lock(self.other, self.own));
+        let copies = records.get_and_repair(&[theirs]).await?;
         Ok(Side::of(copies.first().and_then(|copies| copies.newest())))
     }
 }

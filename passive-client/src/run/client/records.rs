@@ -214,11 +214,10 @@ impl Records {
         Ok(keys.iter().map(|key| Record::of(found.get(key).into_iter().flatten())).collect())
     }
 
-    /// Every reachable replica's copies of `slots`. Laggards are brought up to date.
-    pub async fn get_and_repair(&self, slots: &[Slot]) -> Result<Vec<Copies>, RunError> {
-        let keys: &Vec<_> = &slots.iter().map(|&slot| self.key(slot)).collect();
+    /// Every reachable replica's copies of `keys`. Laggards are brought up to date.
+    pub async fn get_and_repair(&self, keys: &[Bytes]) -> Result<Vec<Copies>, RunError> {
         let read = |via: Arc<Connection>| async move {
-            let all = via.replicas.read_many(keys.clone(), Need::Reachable).await?;
+            let all = via.replicas.read_many(keys.to_vec(), Need::Reachable).await?;
             let lagging = all.iter().filter(|copies| !copies.agree());
             let repairs: Vec<_> =
                 lagging.map(|copies| via.replicas.repair(copies, Need::Reachable)).collect();
@@ -227,7 +226,7 @@ impl Records {
             Ok(all)
         };
         let all = self.persist(read).await?;
-        self.session.count_operations(|counters| counters.gets += slots.len() as u64);
+        self.session.count_operations(|counters| counters.gets += keys.len() as u64);
         Ok(all)
     }
 

@@ -271,7 +271,8 @@ impl<'a> Conductor<'a> {
     pub async fn finish(mut self, found: Result<Termination, Ending>) -> Result<Ending, RunError> {
         let ending = found.clone().err().unwrap_or(Ending::Terminated);
         if self.roster.is_cleaned {
-            return Ok(ending);
+            let report = self.report();
+            return self.presence.leave(report, Ok(ending)).await;
         }
         let stays_up = found.is_ok() && self.run.settings().watch;
         self.command.termination = found.ok();

@@ -9,7 +9,7 @@ use voldemort_proto::{Quorum, Route, VectorClock, Versioned};
 use super::{MonitorReport, ProxyReport, Role};
 use crate::run::detector::DetectorReport;
 use crate::run::lab::to_json;
-use crate::run::store::{Copies, Need, Version, Writer};
+use crate::run::store::{Copies, Need, Share, Version, Writer};
 use crate::run::{ClientReport, Run, RunError};
 
 /// What a role has measured so far.
@@ -136,7 +136,17 @@ impl Presence {
 
     /// Gives the role up with a last report, and hands back `outcome`.
     pub async fn leave<T>(
+        self,
+        report: Report,
+        outcome: Result<T, RunError>,
+    ) -> Result<T, RunError> {
+        self.leave_share(&Share::default(), report, outcome).await
+    }
+
+    /// The same for a client, which has written the records of `share`.
+    pub async fn leave_share<T>(
         mut self,
+        share: &Share,
         report: Report,
         outcome: Result<T, RunError>,
     ) -> Result<T, RunError> {
@@ -150,7 +160,7 @@ impl Presence {
             // A write after cleaning would bring the key back.
             match self.run.replicas().read_value(self.run.keys.manifest()).await? {
                 Some(_) => self.write().await,
-                None => Ok(()),
+                None => self.run.remove_traces(self.role, share).await,
             }
         };
         let said = self.run.lab.briefly().retry(say_so).await;

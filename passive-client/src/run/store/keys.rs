@@ -29,6 +29,10 @@ pub struct Keys {
     prefix: Arc<str>,
 }
 
+fn digits(number: u32) -> usize {
+    number.checked_ilog10().unwrap_or(0) as usize + 1
+}
+
 impl Keys {
     pub fn new(run: &str) -> Self {
         Self { prefix: format!("vlab/{run}/").into() }
@@ -36,9 +40,16 @@ impl Keys {
 
     /// Built without `format!`, and at its exact length: there is one for every request.
     fn key(&self, kind: &str, numbers: &[u32]) -> Bytes {
-        let digits = |number: u32| number.checked_ilog10().unwrap_or(0) as usize + 1;
-        let tail: usize = numbers.iter().map(|&number| 1 + digits(number)).sum();
-        let mut key = Vec::with_capacity(self.prefix.len() + kind.len() + tail);
+        let mut key = Vec::with_capacity(self.length(kind, numbers));
+        self.append(&mut key, kind, numbers);
+        key.into()
+    }
+
+    fn length(&self, kind: &str, numbers: &[u32]) -> usize {
+        self.prefix.len() + kind.len() + numbers.iter().map(|&n| 1 + digits(n)).sum::<usize>()
+    }
+
+    fn append(&self, key: &mut Vec<u8>, kind: &str, numbers: &[u32]) {
         key.extend_from_slice(self.prefix.as_bytes());
         key.extend_from_slice(kind.as_bytes());
         for &number in numbers {
@@ -51,7 +62,6 @@ impl Keys {
                 rest /= 10;
             }
         }
-        key.into()
     }
 
     pub fn slot(&self, slot: Slot) -> Bytes {
@@ -70,8 +80,12 @@ impl Keys {
             .is_some_and(|rest| kinds.iter().any(|kind| rest.starts_with(kind.as_bytes())))
     }
 
+    /// They share one allocation.
     pub fn nodes(&self, nodes: &[NodeId]) -> Vec<Bytes> {
-        nodes.iter().map(|&node| self.slot(Slot::Node(node))).collect()
+        let mut all = Vec::with_capacity(nodes.len() * self.length("node", &[NodeId::MAX]));
+        nodes.iter().for_each(|&node| self.append(&mut all, "node", &[node]));
+        let mut all = Bytes::from(all);
+        nodes.iter().map(|&node| all.split_to(self.length("node", &[node]))).collect()
     }
 
     pub fn manifest(&self) -> Bytes {
@@ -114,6 +128,8 @@ mod tests {
         fn numbers_are_decimal(own: u32, other in 0..1100u32) {
             let key = Keys::new("r").slot(Slot::Lock(own, other));
             proptest::prop_assert_eq!(key, format!("vlab/r/lock/{own}/{other}"));
+            let (keys, nodes) = (Keys::new("r"), [own, other]);
+            proptest::prop_assert_eq!(keys.nodes(&nodes), nodes.map(|node| keys.slot(Slot::Node(node))));
         }
     }
 }

@@ -1,13 +1,28 @@
 //! `vlab stop`.
 
+use passive_client::run::Ending;
+
 use super::RunArgs;
 use crate::exit::{Exit, Outcome};
 use crate::experiment::explain;
 use crate::process;
 
-pub fn run(args: RunArgs) -> Outcome {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Record the run as failed for this reason, and not as interrupted.
+    #[arg(long, value_name = "REASON")]
+    failed: Option<String>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
     process::block_on(async {
-        args.open().await?.stop().await.map_err(explain)?;
+        let run = args.run.open().await?;
+        if let Some(reason) = args.failed {
+            run.end(Ending::Failed(reason)).await.map_err(explain)?;
+        }
+        run.stop().await.map_err(explain)?;
         Ok(Exit::Done)
     })
 }

@@ -10,10 +10,10 @@ use crate::{Dice, NodeId, Place, ProgramError};
 const MOVES_PER_NODE: usize = 20;
 /// A node on the boundary sits out one round in this many, so that no two move in lockstep.
 const SIT_OUT_ONE_IN: u64 = 4;
-/// Rounds for which a foreign node is read after it, or a node next to it, has changed.
-const HOT_ROUNDS: u8 = 3;
+/// Rounds for which a foreign node is read after an own node next to it was enabled.
+const HOT_ROUNDS: u8 = 2;
 /// Cold foreign nodes are read in turn: this many a round, or this share of them if that is more.
-const COLD_READS: usize = 8192;
+const COLD_READS: usize = 2048;
 const COLD_SHARE: usize = 8;
 
 /// Own nodes come first in every table, and foreign ones after them.
@@ -125,12 +125,7 @@ impl<'a> Local<'a> {
         if record.version <= known.version && known.value.is_some() || record.value.is_none() {
             return;
         }
-        let (is_first, changed) = (known.value.is_none(), known.value != record.value);
-        *known = record;
-        if changed && !is_first {
-            self.heat[index] = HOT_ROUNDS;
-        }
-        if changed {
+        if std::mem::replace(known, record).value != known.value {
             let first = self.backlinks.partition_point(|&(from, _)| (from as usize) < position);
             let next_to =
                 self.backlinks[first..].iter().take_while(|&&(from, _)| from as usize == position);

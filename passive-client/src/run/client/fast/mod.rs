@@ -25,6 +25,8 @@ const FULL_READ_EVERY: u64 = 16;
 const BATCHES_IN_FLIGHT: usize = 4;
 /// Rounds without work after which a client pauses between rounds.
 const IDLE_ROUNDS: u64 = 4;
+/// Each quiet turn over a large boundary lengthens that pause by two rounds, this often at most.
+const LONGEST_REST: u64 = 3;
 
 pub struct Engine<'a> {
     records: &'a Records,
@@ -78,18 +80,21 @@ impl<'a> Engine<'a> {
             idle_rounds = if has_work { 0 } else { idle_rounds + 1 };
             session
                 .end_sweep(idle_rounds >= self.local.rotation().max(1) && !self.local.has_dirty());
-            self.rest(idle_rounds, session.now() == began).await;
+            self.rest(idle_rounds, session.now() - began).await;
         }
     }
 
     /// Leaves the servers to the clients that still have work.
-    async fn rest(&self, idle_rounds: u64, took_no_time: bool) {
+    async fn rest(&self, idle_rounds: u64, last_round: Duration) {
         let (session, heartbeat) = (self.session, self.session.run.settings().heartbeat);
         let is_isolated = self.local.rotation() == 0;
-        if idle_rounds >= IDLE_ROUNDS || (idle_rounds > 0 && is_isolated) || took_no_time {
+        if idle_rounds >= IDLE_ROUNDS || (idle_rounds > 0 && is_isolated) || last_round.is_zero() {
             let _idle = session.timing(|counters| &mut counters.backoff_ns);
             let pause = (session.elapsed() / 20).clamp(Duration::from_millis(1), heartbeat / 2);
-            session.run.env().sleep(pause).await;
+            // With a boundary too large for one round, idle reads alone can saturate the servers.
+            let rotations = idle_rounds / self.local.rotation().max(1);
+            let spared = if self.local.rotation() > 1 { rotations.min(LONGEST_REST) } else { 0 };
+            session.run.env().sleep(pause.max(last_round * 2 * spared as u32)).await;
         }
     }
 
@@ -113,13 +118,9 @@ impl<'a> Engine<'a> {
             }
             Ok(())
         };
-        let read_own = |batch: &[NodeId]| {
-            let slots: Vec<_> = batch.iter().map(|&node| Slot::Node(node)).collect();
-            async move {
-                Ok::<_, RunError>(
-                    records.get_and_repair(&slots).await?.iter().map(summary).collect::<Vec<_>>(),
-                )
-            }
+        let read_own = async |batch| {
+            let copies = records.get_and_repair(&session.run.keys.nodes(batch)).await?;
+            Ok::<_, RunError>(copies.iter().map(summary).collect::<Vec<_>>())
         };
         let own_reads: Vec<_> = own.chunks(BATCH_KEYS).map(read_own).collect();
         let own = stream::iter(own_reads).buffered(BATCHES_IN_FLIGHT).try_concat();
