@@ -164,10 +164,13 @@ run_plan() {
   claims=$(mktemp -d) || exit 1
   trap 'rm -rf "$claims"' EXIT
   trap interrupt INT TERM HUP
+  # In groups of their own, runs hear each signal once, from here. A second would skip their cleanup.
+  set -m
   for ((; jobs > 0; jobs--)); do
     work &
     children="$children $!"
   done
+  set +m
   await_children
   if [ -e "$claims/stop" ]; then
     echo "$experiment.sh stopped early; finished runs are kept, and the same --out resumes" >&2
@@ -182,6 +185,7 @@ run_plan() {
 # Takes the runs that no other worker has claimed. A timeout or a wrong answer stops nobody.
 work() {
   local place=0 n folder flags command
+  children=''
   trap interrupt TERM HUP
   unset VLAB_BOOTSTRAP
   while read -r _ n folder flags; do
@@ -202,7 +206,7 @@ work() {
     [ ! -e "$claims/stop" ] || break
     place=$((place + 1))
     (set -C; : >"$claims/$place") 2>/dev/null || continue
-    "${command[@]}" &
+    "${command[@]}" </dev/null &
     children=$!
     await_children
   done <<<"$planned"

@@ -43,3 +43,17 @@ expect_text plan 'social:50000' 'planar:11033' '--bootstrap tcp://127.0.0.1:1'
 expect_status 2 "$experiments/table2.sh" --size huge 2>log
 expect_text log "--size takes paper, quick or a number, not 'huge'"
 expect_no_process
+
+# Like Ctrl-C, this signal goes to the script's whole group. At this delay a run would take hours.
+start_store
+set -m
+"$experiments/table2.sh" --on "$VLAB_BOOTSTRAP" --size 2000 --clients 2 --out cut >log 2>&1 &
+script=$!
+set +m
+until vlab status --json 2>/dev/null | grep -q '"stage":"running"'; do
+  kill -0 "$script" || fail "the script ended by itself: $(cat log)"
+done
+kill -- "-$script"
+expect_status 130 wait "$script"
+expect_text cut/planar-coloring/seq-seed1/result.json '"verdict":"interrupted"'
+expect_no_trace
