@@ -225,6 +225,7 @@ await_children() {
       *) : >"$claims/stop" ;;
     esac
     [ "$code" -le "$worst" ] || worst=$code
+    [ -z "$stopped" ] || break
   done
   children=''
 }

@@ -88,16 +88,17 @@ next_to_end() {
   read -r status name <&7 && [ -n "$name" ] && running=$((running - 1))
 }
 
-# Returns when all roles have left by themselves, or sets $halt at the first that fails.
+# Returns when all roles have left by themselves, or sets $halt and $failure at the first that fails.
 await_roles() {
   while [ "$running" -gt 0 ] && [ -z "$halt" ]; do
     next_to_end || continue
     case "$status $name" in
       '0 '* | '3 detector '*) ;;
       '130 detector '*) halt=130 ;;
-      '255 '*) halt=1 && say "$name: the ssh connection failed" ;;
-      *) halt=1 && say "$name failed with status $status" ;;
+      '255 '*) failure="$name: the ssh connection failed" ;;
+      *) failure="$name failed with status $status" ;;
     esac
+    [ -z "$failure" ] || { halt=1 && say "$failure"; }
   done
 }
 
@@ -106,7 +107,7 @@ step() { (trap '' INT TERM HUP && exec "$vlab" "$@"); }
 
 # one_run FOLDER FLAG...: returns the status of `vlab collect`.
 one_run() {
-  local folder=$1 loaded run running=0 status name
+  local folder=$1 loaded run running=0 status name failure=''
   shift
   if grep -Eqs '"verdict": ?"(converged|timeout|wrong)"' "$folder/result.json"; then
     # This only prints the result, or refuses it if its settings were others.
@@ -118,7 +119,7 @@ one_run() {
   say "$folder is run $run"
   if prepare "$folder"; then start_roles "$run" "$loaded" && await_roles; else halt=1; fi
   if [ "$running" -gt 0 ]; then
-    step stop --run "$run"
+    step stop --run "$run" ${failure:+"--failed=$failure"}
     exec 9>&-
     while [ "$running" -gt 0 ]; do next_to_end; done
   fi

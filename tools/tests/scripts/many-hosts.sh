@@ -31,6 +31,7 @@ expect_no_trace
 
 expect_status 1 "$hosts" --hosts broken "${small[@]}" --out mended 2>log
 expect_text log 'on down: the ssh connection failed'
+expect_text mended/result.json '"verdict":"failed"' 'on down: the ssh connection failed'
 expect_no_trace
 "$hosts" --hosts lab "${small[@]}" --out mended
 expect_text mended/result.json '"verdict":"converged"'
