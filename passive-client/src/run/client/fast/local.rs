@@ -1,6 +1,7 @@
 //! A client's copy of its nodes and their boundary, and the rules fired on it. No I/O.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::RangeInclusive;
 
 use crate::rules::{Action, Rules, Value};
 use crate::run::store::{Record, Share};
@@ -12,9 +13,10 @@ const MOVES_PER_NODE: usize = 20;
 const SIT_OUT_ONE_IN: u64 = 4;
 /// Rounds for which a foreign node is read after an own node next to it was enabled.
 const HOT_ROUNDS: u8 = 2;
-/// Cold foreign nodes are read in turn: this many a round, or this share of them if that is more.
-const COLD_READS: usize = 2048;
+/// Cold foreign nodes are read in turn: at least this share of them a round, and up to this many
+/// while the servers keep up.
 const COLD_SHARE: usize = 8;
+const COLD_READS: RangeInclusive<usize> = 256..=2048;
 
 /// Own nodes come first in every table, and foreign ones after them.
 pub struct Local<'a> {
@@ -32,6 +34,7 @@ pub struct Local<'a> {
     heat: Vec<u8>,
     read_this_round: Vec<bool>,
     next_cold: usize,
+    cold_budget: usize,
 }
 
 struct Dirty {
@@ -80,6 +83,7 @@ impl<'a> Local<'a> {
             heat: vec![1; foreign.len()],
             read_this_round: vec![false; foreign.len()],
             next_cold: 0,
+            cold_budget: *COLD_READS.end(),
             share,
             rules,
             max_degree,
@@ -98,8 +102,19 @@ impl<'a> Local<'a> {
         self.foreign.len().div_ceil(self.cold_reads()) as u64
     }
 
+    /// Whether it is too large for one round, even while the servers keep up.
+    pub fn has_large_boundary(&self) -> bool {
+        self.foreign.len() > *COLD_READS.end()
+    }
+
     fn cold_reads(&self) -> usize {
-        COLD_READS.max(self.foreign.len().div_ceil(COLD_SHARE))
+        self.cold_budget.max(self.foreign.len().div_ceil(COLD_SHARE))
+    }
+
+    /// Cold reads are free while a round takes one round trip, and slow everybody once it does not.
+    pub fn adapt(&mut self, is_congested: bool) {
+        let wanted = if is_congested { self.cold_budget / 2 } else { self.cold_budget * 5 / 4 };
+        self.cold_budget = wanted.clamp(*COLD_READS.start(), *COLD_READS.end());
     }
 
     /// The foreign nodes to read this round: the hot ones, and the cold ones whose turn it is.

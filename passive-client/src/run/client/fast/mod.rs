@@ -59,13 +59,19 @@ impl<'a> Engine<'a> {
     pub async fn run(mut self) -> Result<Infallible, RunError> {
         let (session, heartbeat) = (self.session, self.session.run.settings().heartbeat);
         let (mut rounds_to_full_read, mut full_read_due, mut idle_rounds) = (0, Duration::ZERO, 0);
+        // The added delay is known. Without one, the quickest read stands for the round trip.
+        let far_rtt = session.run.settings().far_rtt;
+        let mut round_trip = if far_rtt.is_zero() { Duration::MAX } else { far_rtt };
         loop {
             let (epoch, began) = (session.epoch(), session.now());
             let is_full = rounds_to_full_read == 0 || began >= full_read_due;
             self.read(is_full).await?;
+            let read_time = session.now() - began;
+            round_trip = round_trip.min(read_time).max(far_rtt);
+            self.local.adapt(read_time > 2 * round_trip);
             if is_full {
                 // An idle client's rounds are far apart, yet it should notice corruption soon.
-                full_read_due = session.now() + heartbeat.max(20 * (session.now() - began));
+                full_read_due = session.now() + heartbeat.max(20 * read_time);
                 (rounds_to_full_read, self.read_epoch) = (FULL_READ_EVERY, epoch);
             }
             rounds_to_full_read -= 1;
@@ -93,7 +99,8 @@ impl<'a> Engine<'a> {
             let pause = (session.elapsed() / 20).clamp(Duration::from_millis(1), heartbeat / 2);
             // With a boundary too large for one round, idle reads alone can saturate the servers.
             let rotations = idle_rounds / self.local.rotation().max(1);
-            let spared = if self.local.rotation() > 1 { rotations.min(LONGEST_REST) } else { 0 };
+            let spared =
+                if self.local.has_large_boundary() { rotations.min(LONGEST_REST) } else { 0 };
             session.run.env().sleep(pause.max(last_round * 2 * spared as u32)).await;
         }
     }
