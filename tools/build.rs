@@ -16,7 +16,7 @@ fn main() {
     }
     let Some(commit) = git(&["rev-parse", "--short=12", "HEAD"]) else { return };
     let sources = ["voldemort-proto", "delay-proxy", "monitor", "passive-client", "tools"]
-        .map(|package| format!("../{package}/src"));
+        .map(|folder| format!("../{folder}"));
     let mut status = vec!["--no-optional-locks", "status", "--porcelain", "--"];
     status.extend(sources.iter().map(String::as_str));
     let is_dirty = git(&status).is_some_and(|changes| !changes.is_empty());

@@ -1,10 +1,9 @@
 //! The handle to a running relay.
 
-use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use mio::net::TcpListener;
 use mio::{Poll, Waker};

@@ -3,7 +3,8 @@
 //! Run it with `cargo bench -p monitor`. Every frame carries one section, so an event is a frame.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 

@@ -4,10 +4,7 @@
 //! To write a program, implement [`Program`] and add it to a [`Registry`]. The module [`run`]
 //! holds the steps of a run, which the `vlab` command composes.
 
-mod choices;
-mod dice;
 mod error;
-mod graph;
 mod membership;
 #[cfg(feature = "planted-bugs")]
 #[doc(hidden)]
@@ -23,8 +20,7 @@ mod spec;
 mod steps;
 mod store;
 
-pub use dice::Dice;
-pub use graph::{Graph, NodeId};
-pub use program::{
-    Answer, Check, Column, InMemory, Instance, Param, Place, Program, ProgramError, Registry, View,
+pub use passive_program::{
+    Answer, Check, Column, Dice, Graph, InMemory, Instance, NodeId, Param, Place, Program,
+    ProgramError, Registry, View,
 };

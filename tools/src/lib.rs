@@ -7,23 +7,7 @@
 //! }
 //! ```
 
-mod check;
-mod cluster;
 mod commands;
-mod exit;
-mod graph;
-mod launch;
-mod library;
-mod output;
-mod process;
-mod release;
-mod report;
-mod results;
-#[cfg(test)]
-mod schedules;
-mod spec;
-mod stats;
-mod sweep;
 
 use std::process::ExitCode;
 
@@ -31,9 +15,14 @@ use clap::Parser;
 pub use passive_client::{
     Answer, Dice, Graph, Instance, NodeId, Param, Place, Program, ProgramError, Registry, View,
 };
+use vlab_console::{exit, process};
+use vlab_experiment::release;
 
 /// Parses the command line and runs it, with the programs in `registry`.
 pub fn main(registry: Registry) -> ExitCode {
+    if let Some(commit) = option_env!("VLAB_COMMIT") {
+        release::set_commit(commit);
+    }
     let cli = commands::Cli::parse();
     process::prepare(cli.verbose);
     exit::report(cli.run(&registry))

@@ -1,9 +1,8 @@
 //! What can go wrong, and what a caller may conclude from it.
 
-use std::fmt;
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use crate::env::Address;
 use crate::frame::{FrameError, MAX_FRAME};

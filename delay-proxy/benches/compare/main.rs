@@ -10,9 +10,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
 use load::Clients;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use subject::Subject;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

@@ -11,13 +11,12 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+pub use args::Args;
 use clap::Parser;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tracing::Level;
-
-pub use args::Args;
 #[doc(hidden)]
 pub use signals::StopSignals;
+use tracing::Level;
 
 /// Why the command failed.
 #[derive(Debug, thiserror::Error)]

@@ -79,17 +79,6 @@ impl Link {
         self.timeline.next_change()
     }
 
-    /// When the timetable next resets the connections that are open at the latest time given.
-    pub fn next_reset(&self) -> Option<Duration> {
-        let mut future = self.timeline.clone();
-        loop {
-            let at = future.step()?;
-            if future.resets != self.timeline.resets {
-                return Some(at);
-            }
-        }
-    }
-
     /// Opens a connection whose delays follow from `seed`, or returns `None` if it is refused.
     pub fn open(&mut self, now: Duration, seed: u64) -> Option<Schedule> {
         self.advance(now);

@@ -6,7 +6,6 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use mio::net::{TcpListener, TcpStream};
-
 pub(super) use system::{receive, unsent};
 
 /// A whole pool of clients may dial at once. The kernel lowers this to its own limit.

@@ -1,9 +1,8 @@
 //! Wakes the poll at a deadline. Its own timeout counts in whole milliseconds.
 
-use std::io;
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use mio::{Registry, Token, Waker};
 

@@ -13,11 +13,10 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-use voldemort_proto::native::{self, Operation, Version};
-
 pub(crate) use directory::Directory;
 use framing::{Framer, Lost};
 use protobuf::Shape;
+use voldemort_proto::native::{self, Operation, Version};
 
 const METADATA_STORE: &[u8] = b"metadata";
 const CLUSTER_KEY: &[u8] = b"cluster.xml";

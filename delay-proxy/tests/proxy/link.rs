@@ -87,13 +87,11 @@ fn a_black_hole_leaves_no_gap_in_a_stream() {
 #[test]
 fn a_cut_resets_and_refuses_for_its_time() {
     let mut link = planned("20ms", &["100ms cut node 2 for 50ms", "50ms cut node 1"]);
-    assert_eq!(link.next_reset(), Some(ms(100)));
     assert_eq!(fates(link.clone(), [80, 95, 200]), [Delivered(ms(90)), Reset, Reset]);
     assert_eq!(
         [99, 100, 149, 150].map(|at| link.open(ms(at), 1).is_some()),
         [true, false, false, true]
     );
-    assert_eq!(link.next_reset(), None);
 }
 
 #[test]

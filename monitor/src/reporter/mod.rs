@@ -8,12 +8,12 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use state::State;
+pub use stats::{LinkStats, ReporterStats};
 use tokio::sync::Notify;
 use voldemort_proto::env::{Address, Env, Task};
 
 use crate::{Answer, Intent, Notice, Section, lock};
-use state::State;
-pub use stats::{LinkStats, ReporterStats};
 
 /// How a [`Reporter`] is set up.
 #[derive(Clone, Debug)]

@@ -13,7 +13,9 @@ use std::time::Duration;
 use bytes::BytesMut;
 use futures_util::StreamExt;
 use futures_util::stream::{FuturesUnordered, repeat};
+use hub::{Caller, Hub};
 use serde::{Deserialize, Serialize};
+pub use stats::Stats;
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 use voldemort_proto::env::{Env, Listener, Stream};
@@ -23,8 +25,6 @@ use crate::lock;
 use crate::wire::{
     BadFrame, Ended, Frame, MAX_FRAME, MAX_SHORT_FRAME, Outbox, Reply, Request, pump, split_frame,
 };
-use hub::{Caller, Hub};
-pub use stats::Stats;
 
 /// Bytes of replies that a client may leave unread, beyond what the sockets hold.
 const REPLY_QUEUE: usize = 256 << 10;

@@ -177,8 +177,8 @@ mod tests {
             ..RunSpec::default()
         };
         let graph = Graph::from_edges(1, &[]);
-        let run = lab.create("test", spec, &graph, &[0], &[]).await.unwrap();
-        run.load(&Registry::standard(), &graph, &[0], &[]).await.unwrap();
+        let run = lab.create(&Registry::standard(), "test", spec, &graph, &[0], &[]).await.unwrap();
+        run.load(&Registry::standard(), &graph, &[0], &[], None).await.unwrap();
         let control = ControlStore::open(&lab, "test").await.unwrap();
         (standin, Follower::new(&control).await.unwrap())
     }

@@ -1,8 +1,8 @@
 //! The terms of a run's predicates, with their names looked up.
 
+use passive_program::{Cell, Prepared, Rules, Stored};
 use serde::{Deserialize, Serialize};
 
-use crate::program::{Cell, Prepared, Rules, Stored};
 use crate::spec::{RunSpec, Term};
 use crate::{Graph, NodeId, ProgramError};
 

@@ -65,29 +65,22 @@ impl GraphChange {
     }
 }
 
-impl Graph {
-    /// This graph after `changes`, with its names and weights.
-    pub(crate) fn after(&self, changes: &[GraphChange]) -> Self {
-        let mut touched = BTreeMap::new();
-        for change in changes {
-            touched.extend(change.removed.iter().map(|edge| (edge.ends(), None)));
-            touched.extend(change.added.iter().map(|edge| (edge.ends(), Some(edge.weight))));
-        }
-        let mut edges: Vec<_> = self.edges().filter(|edge| !touched.contains_key(edge)).collect();
-        edges.extend(touched.iter().filter_map(|(&edge, weight)| weight.map(|_| edge)));
-        let graph = Self::from_edges(self.node_count(), &edges).with_names(self.names());
-        if !self.is_weighted() && touched.values().flatten().all(|&weight| weight == 1.0) {
-            return graph;
-        }
-        graph.with_weights(|a, b| {
-            touched.get(&(a, b)).copied().flatten().unwrap_or_else(|| self.weight(a, b))
-        })
+/// `graph` after `changes`, with its names and weights.
+pub fn graph_after(graph: &Graph, changes: &[GraphChange]) -> Graph {
+    let mut touched = BTreeMap::new();
+    for change in changes {
+        touched.extend(change.removed.iter().map(|edge| (edge.ends(), None)));
+        touched.extend(change.added.iter().map(|edge| (edge.ends(), Some(edge.weight))));
     }
-
-    /// The edges that `earlier` lacks.
-    pub(crate) fn edges_beyond(&self, earlier: &Self) -> impl Iterator<Item = (NodeId, NodeId)> {
-        self.edges().filter(|&(a, b)| earlier.neighbours(a).binary_search(&b).is_err())
+    let mut edges: Vec<_> = graph.edges().filter(|edge| !touched.contains_key(edge)).collect();
+    edges.extend(touched.iter().filter_map(|(&edge, weight)| weight.map(|_| edge)));
+    let changed = Graph::from_edges(graph.node_count(), &edges).with_names(graph.names());
+    if !graph.is_weighted() && touched.values().flatten().all(|&weight| weight == 1.0) {
+        return changed;
     }
+    changed.with_weights(|a, b| {
+        touched.get(&(a, b)).copied().flatten().unwrap_or_else(|| graph.weight(a, b))
+    })
 }
 
 #[cfg(test)]
@@ -109,8 +102,8 @@ mod tests {
             };
             let changes: Vec<_> = steps.iter().map(change).collect();
             let first = Graph::from_edges(5, &[(0, 1), (1, 2)]).with_weights(|_, _| 0.5);
-            let at_once = first.after(&changes);
-            prop_assert_eq!(&at_once, &changes.chunks(1).fold(first, |graph, one| graph.after(one)));
+            let at_once = graph_after(&first, &changes);
+            prop_assert_eq!(&at_once, &changes.chunks(1).fold(first, |graph, one| graph_after(&graph, one)));
             let (a, step, weight) = steps[steps.len() - 1];
             let b = (a + step) % 5;
             let found = at_once.neighbours(a).contains(&b).then(|| at_once.weight(a, b));

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use passive_program::Fingerprint;
 use voldemort_proto::{VectorClock, Versioned};
 
 use crate::NodeId;
-use crate::dice::Fingerprint;
 use crate::error::RunError;
 use crate::spec::Role;
 

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use passive_program::{Prepared, Rules, Value};
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
 use super::packed::{Packing, Paging};
 use super::{Condition, Keys, Share, encode_instance};
 use crate::error::RunError;
-use crate::program::{Prepared, Rules, Value};
 use crate::spec::{FORMAT, Layout, RunSpec, Start};
 use crate::{Dice, Graph, NodeId, Place, ProgramError};
 
@@ -56,7 +56,7 @@ pub struct Manifest {
 impl Manifest {
     pub(crate) fn new(
         settings: RunSpec,
-        program: Option<&Prepared>,
+        program: &Prepared,
         graph: &Graph,
         owners: &[u32],
         labels: &[u8],
@@ -64,8 +64,8 @@ impl Manifest {
     ) -> Self {
         let is_cut = |&(a, b): &(u32, u32)| owners[a as usize] != owners[b as usize];
         let chunks = |length: usize| length.div_ceil(CHUNK_BYTES) as u32;
-        let radius = program.map_or(1, |program| program.radius);
-        let needs_instance = program.is_some_and(|program| program.local_rules.is_none());
+        let radius = program.radius;
+        let needs_instance = program.local_rules.is_none();
         let reach = graph.reach(radius);
         let shares = Share::split(&reach, owners, settings.clients);
         let cut_edges = graph.edges().filter(is_cut).count();

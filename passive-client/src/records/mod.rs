@@ -15,11 +15,10 @@ mod status;
 mod version;
 
 use bytes::Bytes;
-
 pub use command::{Command, Ending, LastChange, Phase, Rank, Termination};
 pub use condition::Condition;
 pub use counters::Counters;
-pub use graph_change::{Edge, GraphChange};
+pub use graph_change::{Edge, GraphChange, graph_after};
 pub use instance::{decode_instance, encode_instance};
 pub use journal::{Alarm, Chunk, Journal, Move, Sample, StrikeEntry, nanos};
 pub use keys::{Keys, RUN_LIST, Slot, check_id, list_entry};

@@ -1,8 +1,7 @@
 //! A table of states that takes eight bytes for a short one.
 
+use passive_program::{Stored, Value};
 use smallvec::SmallVec;
-
-use crate::program::{Stored, Value};
 
 const INLINE: usize = 7;
 const MISSING: u8 = u8::MAX;

@@ -3,14 +3,14 @@
 //! The writer merges every clock that it has seen and raises one entry, whose counter is
 //! `incarnation << 32 | sequence`. A dead process's late put thus never beats a live one's.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
+use passive_program::{Fingerprint, Stored, Value};
 use voldemort_proto::{VectorClock, Versioned};
 
-use crate::dice::Fingerprint;
 use crate::error::RunError;
-use crate::program::{Stored, Value};
 
 const OWNER_ENTRY: u16 = VectorClock::MAX_ID;
 /// Raised by whoever writes a record that is not theirs.

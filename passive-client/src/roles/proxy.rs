@@ -31,7 +31,7 @@ pub trait Relay: Send {
 pub async fn serve(
     control: &ControlStore,
     machine: u32,
-    relay: &mut impl Relay,
+    relay: &mut dyn Relay,
     stop: &CancellationToken,
     ready: impl FnOnce(&[(u16, Address)]),
 ) -> Result<(), RunError> {
@@ -64,10 +64,10 @@ pub async fn serve(
     membership::serve(control, lease, follower, proxy, clients, stop).await
 }
 
-struct Proxy<'a, R> {
+struct Proxy<'a> {
     control: &'a ControlStore,
     role: Role,
-    relay: &'a mut R,
+    relay: &'a mut dyn Relay,
     links: Links,
     members: Members,
     upstreams: BTreeMap<u32, String>,
@@ -75,7 +75,7 @@ struct Proxy<'a, R> {
     has_clock: bool,
 }
 
-impl<R: Relay> Service for Proxy<'_, R> {
+impl Service for Proxy<'_> {
     /// Starts the relay's clock and follows the monitors. True if a link has changed.
     async fn work(&mut self, follower: &Follower) -> Result<bool, RunError> {
         if let Some(elapsed) = follower.elapsed().filter(|_| !self.has_clock) {

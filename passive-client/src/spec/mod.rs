@@ -8,15 +8,12 @@ mod validate;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 pub use mode::{Engine, Mode, Monitoring, Plan};
+use passive_program::{Pick, named_choices};
 pub use predicate::{BadPredicate, Predicate, Term};
 pub use role::Role;
+use serde::{Deserialize, Serialize};
 pub use validate::InvalidSetting;
-
-use crate::choices::named_choices;
-use crate::program::Pick;
 
 /// The newest format of a run's records, its spec among them.
 pub const FORMAT: u64 = 2;
@@ -271,6 +268,10 @@ impl RunSpec {
 
     /// How many monitors the run has: those of its mode, or else one for its predicates.
     pub fn monitor_count(&self) -> u32 {
-        if self.mode.is_monitored() { self.monitors } else { (!self.predicates.is_empty()).into() }
+        if self.plan().is_monitored() {
+            self.monitors
+        } else {
+            (!self.predicates.is_empty()).into()
+        }
     }
 }

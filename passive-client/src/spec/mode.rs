@@ -1,6 +1,6 @@
 //! The modes, and what each of them means.
 
-use crate::choices::named_choices;
+use passive_program::named_choices;
 
 named_choices! {
     /// How clients execute the program.
@@ -100,16 +100,6 @@ impl Mode {
     /// What the mode means.
     pub fn plan(self) -> Plan {
         PLANS.iter().find(|(mode, _)| *mode == self).expect("every mode has a row").1
-    }
-
-    /// Whether clients take the lock of each cut edge.
-    pub fn locks(self) -> bool {
-        self.plan().locks
-    }
-
-    /// Whether clients report to monitors.
-    pub fn is_monitored(self) -> bool {
-        self.plan().is_monitored()
     }
 }
 

@@ -37,7 +37,7 @@ impl fmt::Display for Role {
 
 impl RunSpec {
     /// The clients, proxies and monitors without which the run does not start.
-    pub(crate) fn needed_roles(&self) -> Vec<Role> {
+    pub fn needed_roles(&self) -> Vec<Role> {
         let proxies = (0..if self.proxied { self.machines } else { 0 }).map(Role::Proxy);
         let monitors = (0..self.monitor_count()).map(Role::Monitor);
         (0..self.clients).map(Role::Client).chain(proxies).chain(monitors).collect()

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use crate::error::RunError;
 use crate::membership;
-use crate::records::{RUN_LIST, Slot, check_id, list_entry};
+use crate::records::{RUN_LIST, Slot, check_id, graph_after, list_entry};
 use crate::spec::Skip;
 use crate::store::{BATCH_KEYS, ControlStore, Lab, Need};
 
@@ -75,7 +75,7 @@ async fn delete_graph_changes(control: &ControlStore) -> Result<(), RunError> {
         let radius = control.manifest.radius();
         let mut graph = control.read_instance().await?;
         for change in changes.chunks(1) {
-            let next = graph.after(change);
+            let next = graph_after(&graph, change);
             let added: Vec<_> = next.reach(radius).edges_beyond(&graph.reach(radius)).collect();
             let slots = |(a, b)| {
                 [Slot::Lock(a, b), Slot::Lock(b, a), Slot::Marker(a, b), Slot::Marker(b, a)]

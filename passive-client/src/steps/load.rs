@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use passive_program::Value;
 use prost::Message;
 
 use crate::error::RunError;
-use crate::program::{Prepared, Value};
 use crate::records::packed::{Packing, Paging};
 use crate::records::{
     CHUNK_BYTES, Command, Condition, Journal, Manifest, RUN_LIST, Share, Slot, Version, Writer,
@@ -18,26 +18,21 @@ use crate::{Graph, NodeId, ProgramError, Registry};
 
 pub async fn create(
     lab: &Lab,
+    registry: &Registry,
     id: &str,
     spec: RunSpec,
-    program: Option<&Prepared>,
     graph: &Graph,
     owners: &[u32],
     labels: &[u8],
 ) -> Result<ControlStore, RunError> {
+    let program = &spec.prepare(registry)?;
     spec.validate(lab.replica_count())?;
     check_id(id)?;
     if owners.len() != graph.node_count() || owners.iter().any(|&c| c >= spec.clients) {
         let reason = format!("each node needs one of the {} clients", spec.clients);
         return Err(RunError::Settings(reason));
     }
-    let conditions = match program {
-        Some(program) => {
-            Condition::all_of(&spec, program, graph).map_err(RunError::GraphRefused)?
-        }
-        None if spec.predicates.is_empty() => Vec::new(),
-        None => return Err(RunError::Settings("predicates need Lab::create_for".to_owned())),
-    };
+    let conditions = Condition::all_of(&spec, program, graph).map_err(RunError::GraphRefused)?;
     let mut manifest = Manifest::new(spec, program, graph, owners, labels, lab.env.unix_time());
     manifest.conditions = conditions;
     let control = ControlStore::new(lab, id, manifest);
@@ -99,13 +94,8 @@ pub async fn load(
         return Err(refuse(control, RunError::Settings(reason.to_owned())).await);
     }
     let program = control.program(registry)?;
-    let is_bare = !graph.is_weighted() && graph.names().is_empty();
     let admitted = match &program.local_rules {
         Some(rules) => rules.admit(graph).map(|()| Arc::clone(rules)),
-        None if control.manifest.instance_chunks.is_none() && !is_bare => {
-            let reason = "a program sees weights and names only in a run from Lab::create_for";
-            return Err(refuse(control, RunError::Settings(reason.to_owned())).await);
-        }
         None => program.on(graph.clone(), control.spec().root.as_deref()),
     };
     let rules = match admitted {

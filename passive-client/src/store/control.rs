@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use passive_program::{Prepared, Rules};
 use prost::Message;
 use tokio::sync::OnceCell;
 use voldemort_proto::env::Env;
 
 use super::{Lab, Need, Replicas, Retry};
 use crate::error::RunError;
-use crate::program::{Prepared, Rules};
 use crate::records::packed::Paging;
 use crate::records::{
-    Chunk, Command, Condition, Ending, Journal, Keys, Manifest, Rank, Share, Writer, check_id,
+    Chunk, Command, Ending, Journal, Keys, Manifest, Rank, Share, Writer, check_id,
     decode_instance, to_json, whole_graph,
 };
-use crate::spec::{RunSpec, Start};
-use crate::{Graph, ProgramError, Registry};
+use crate::spec::RunSpec;
+use crate::{Graph, Registry};
 
 /// Journal chunks asked for at once.
 const PROBES: u32 = 16;
@@ -28,38 +28,6 @@ pub struct ControlStore {
     pub keys: Keys,
     pub manifest: Arc<Manifest>,
     pub(super) paging: Arc<OnceCell<Arc<Paging>>>,
-}
-
-impl Registry {
-    /// Whether the program of `spec` is known and can end on `graph`, and its predicates fit both.
-    pub fn admit(&self, spec: &RunSpec, graph: &Graph) -> Result<(), RunError> {
-        let program = self.prepare(spec)?;
-        let admitted = match &program.local_rules {
-            Some(rules) if spec.root.is_none() => rules.admit(graph),
-            _ => program.on(graph.clone(), spec.root.as_deref()).map(drop),
-        };
-        admitted
-            .and_then(|()| Condition::all_of(spec, &program, graph).map(drop))
-            .map_err(RunError::GraphRefused)
-    }
-
-    pub(crate) fn prepare(&self, spec: &RunSpec) -> Result<Prepared, RunError> {
-        let found = match &spec.script {
-            Some(script) => Prepared::script(&spec.program, script, &spec.params).map(Some),
-            None => self.find(&spec.program, spec.pick, &spec.params),
-        };
-        let unknown = || RunError::UnknownProgram {
-            name: spec.program.clone(),
-            known: self.names().collect::<Vec<_>>().join(", "),
-        };
-        let program = found.map_err(RunError::ProgramRefused)?.ok_or_else(unknown)?;
-        if spec.start == Start::Random && !program.has_random {
-            let reason =
-                format!("{} must define random(node, dice) for random states", spec.program);
-            return Err(RunError::ProgramRefused(ProgramError::new(reason)));
-        }
-        Ok(program)
-    }
 }
 
 impl ControlStore {
@@ -107,7 +75,7 @@ impl ControlStore {
 
     /// The run's program, before it is given a graph.
     pub fn program(&self, registry: &Registry) -> Result<Arc<Prepared>, RunError> {
-        let program = registry.prepare(self.spec())?;
+        let program = self.spec().prepare(registry)?;
         if program.radius != self.manifest.radius() {
             return Err(RunError::Settings(format!(
                 "{} reads at radius {}, and the run was created for radius {}",

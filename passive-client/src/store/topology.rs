@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use passive_program::{Prepared, Rules};
+
 use super::{ControlStore, Need};
 use crate::error::RunError;
-use crate::program::{Prepared, Rules};
-use crate::records::{GraphChange, States};
+use crate::records::{GraphChange, States, graph_after};
 use crate::{Graph, NodeId, Place, ProgramError};
 
 pub struct Topology {
@@ -49,7 +50,11 @@ impl Topology {
         Ok(Self {
             changes: self.changes + changes.len() as u32,
             since: changes.last().map_or(self.since, GraphChange::time),
-            ..Self::new(Arc::clone(&self.program), self.graph.after(changes), self.root.clone())?
+            ..Self::new(
+                Arc::clone(&self.program),
+                graph_after(&self.graph, changes),
+                self.root.clone(),
+            )?
         })
     }
 

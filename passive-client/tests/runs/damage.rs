@@ -47,7 +47,7 @@ fn the_lock_comes_and_goes_with_its_edge_and_is_cleaned() {
             let add = Damage::AddEdge(0, 1, 1.0);
             for (index, damage) in (0..).zip([add, Damage::RemoveEdge(1, 0), add]) {
                 let strike = Strike::new(damage, 0, index);
-                scene.run.strike(&Registry::standard(), &strike, elapsed).await.unwrap();
+                scene.run.strike(&Registry::standard(), &strike, &elapsed).await.unwrap();
                 hold.wait_until_stable().await;
                 meetings.0.lock().unwrap().1 = 0;
                 scene.env.sleep(Duration::from_secs(1)).await;
@@ -95,7 +95,7 @@ fn a_watched_run_tells_what_it_has_mended() {
         let registry = Registry::standard();
         let struck = tokio::select! {
             biased;
-            error = scene.run.watch(&registry, elapsed, |one| mended.push(one)) => panic!("{error}"),
+            error = scene.run.watch(&registry, &elapsed, Box::new(|one| mended.push(one))) => panic!("{error}"),
             struck = damage => struck,
         };
         let [one] = &mended[..] else { panic!("{mended:?}") };

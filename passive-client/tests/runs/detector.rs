@@ -55,7 +55,9 @@ fn it_names_a_replica_that_is_down_and_goes_on_when_it_returns() {
                     named.send(()).unwrap();
                 }
             };
-            run.detect(&Registry::standard(), &Default::default(), on_progress).await.unwrap()
+            run.detect(&Registry::standard(), &Default::default(), Box::new(on_progress))
+                .await
+                .unwrap()
         });
         is_named.recv().await.unwrap();
         scene.standin.restart_node(2).await.unwrap();
@@ -93,7 +95,7 @@ fn a_follower_learns_the_start_and_returns_at_the_end() {
         let scene = Scene::load(&sim, settings("matching", "eve-as"), ring(6)).await;
         let _clients = scene.clients(&[0, 1], None);
         let mut started = None;
-        let follow = scene.run.follow(|elapsed| started = Some(elapsed));
+        let follow = scene.run.follow(Box::new(|elapsed| started = Some(elapsed)));
         let (followed, ending) = tokio::join!(biased; follow, scene.detect(|_| ()));
         followed.unwrap();
         assert_eq!((started, ending), (Some(Duration::ZERO), Ending::Terminated));

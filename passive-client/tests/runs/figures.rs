@@ -12,7 +12,7 @@ fn play(spec: RunSpec, input: (Graph, Vec<u32>)) -> Collected {
     let sim = Sim::new(1);
     sim.set_network(FixedDelay(millis(5)));
     sim.block_on(async {
-        let is_monitored = spec.mode.is_monitored();
+        let is_monitored = spec.plan().is_monitored();
         let scene = Scene::load(&sim, spec, input).await;
         let _monitor = is_monitored.then(|| scene.monitor());
         let _clients = scene.clients(&[0, 1], None);
@@ -91,7 +91,7 @@ fn a_server_that_restarts_empty_is_in_the_result() {
         let run = scene.run.clone();
         let detector = scene.env.start(async move {
             let registry = passive_client::Registry::standard();
-            run.detect(&registry, &Default::default(), |_: &Progress| ()).await.unwrap()
+            run.detect(&registry, &Default::default(), Box::new(|_: &Progress| ())).await.unwrap()
         });
         scene.env.sleep(Duration::from_secs(2)).await;
         scene.standin.stop_node(2).await;

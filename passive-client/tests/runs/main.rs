@@ -3,7 +3,6 @@
 mod damage;
 mod detector;
 mod figures;
-mod layers;
 mod loading;
 mod proxied;
 mod rejoining;

@@ -2,7 +2,8 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use passive_client::run::{Ending, Progress, Relay, Verdict};
@@ -66,7 +67,7 @@ async fn proxied(sim: &Sim, mode: &str) -> (Scene, Task<()>) {
     sim.set_network(Wiring(scene.standin.bootstrap()[0].host().to_owned()));
     let run = scene.run.clone();
     let proxy = scene.env.start(async move {
-        run.serve_proxy(0, &mut Renaming, &Default::default(), |_| ()).await.unwrap();
+        run.serve_proxy(0, &mut Renaming, &Default::default(), Box::new(|_| ())).await.unwrap();
     });
     (scene, proxy)
 }

@@ -58,8 +58,9 @@ impl Scene {
         let standin = StandIn::start(&sim.host("servers"), 3).await.unwrap();
         let env = sim.host("owner");
         let lab = lab(&env, standin.bootstrap()).await;
-        let run = lab.create(RUN, settings, &graph, &owners, &[]).await.unwrap();
-        run.load(&Registry::standard(), &graph, &owners, &[]).await.unwrap();
+        let run =
+            lab.create(&Registry::standard(), RUN, settings, &graph, &owners, &[]).await.unwrap();
+        run.load(&Registry::standard(), &graph, &owners, &[], None).await.unwrap();
         Self { env, standin, run, hosts: sim.hosts() }
     }
 
@@ -86,13 +87,13 @@ impl Scene {
             let listener = env.listen(&Address::new("monitor", 0)).await.unwrap();
             let address = listener.address().clone();
             let never = CancellationToken::new();
-            run.serve_monitor(0, listener, &address, &never, || ()).await.unwrap();
+            run.serve_monitor(0, listener, &address, &never, Box::new(|| ())).await.unwrap();
         })
     }
 
     pub async fn detect(&self, on_progress: impl FnMut(&Progress) + Send) -> Ending {
         let never = CancellationToken::new();
-        self.run.detect(&Registry::standard(), &never, on_progress).await.unwrap()
+        self.run.detect(&Registry::standard(), &never, Box::new(on_progress)).await.unwrap()
     }
 
     pub async fn collect(&self) -> Collected {

@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use passive_client::Graph;
 use serde::Serialize;
-
-use crate::exit::{Exit, Failure, OrBadInput, Outcome};
-use crate::graph::{
+use vlab_console::exit::{Exit, Failure, OrBadInput, Outcome};
+use vlab_console::output;
+use vlab_graphs::{
     Answer, Format, GraphSpec, GraphStats, LabelledGraph, PartStats, PartitionSpec, ReadArgs,
     WeightSpec, write,
 };
-use crate::output;
 
 const DEFAULT_PARTS: usize = 30;
 

@@ -1,30 +1,24 @@
 //! The command line: one module for each command.
 
-mod bench;
-mod calibrate;
-mod cluster;
-pub mod connect;
 #[cfg(test)]
 mod flag_reference;
 mod graph;
-mod kv;
 mod program;
 mod report;
 mod rerun;
 mod run;
-mod serve;
 mod steps;
-mod store;
 mod trace;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use passive_client::Registry;
-
-use crate::exit::{Exit, Outcome};
+use vlab_admin::{cluster, kv, serve, store};
+use vlab_console::exit::{Exit, Outcome};
+use vlab_measure::{bench, calibrate};
 
 /// A lab for self-stabilizing graph programs on Project Voldemort.
 #[derive(Parser)]
-#[command(name = "vlab", version, long_version = crate::release::DESCRIPTION.as_str())]
+#[command(name = "vlab", version, long_version = vlab_experiment::release::description())]
 pub struct Cli {
     /// Log details to standard error.
     #[arg(long, short, global = true)]
@@ -114,7 +108,7 @@ fn print_completions(shell: clap_complete::Shell) -> Outcome {
     // clap_complete panics on a failed write, so it gets a buffer.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "vlab", &mut script);
-    crate::output::stream(|out| out.write_all(&script))?;
+    vlab_console::output::stream(|out| out.write_all(&script))?;
     Ok(Exit::Done)
 }
 

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-
-use crate::exit::{Exit, OrBadInput, Outcome};
-use crate::output;
-use crate::report::{self, Contents, Published, Request, Study};
+use vlab_console::exit::{Exit, OrBadInput, Outcome};
+use vlab_console::output;
+use vlab_report::{self, Contents, Published, Request, Study};
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -75,12 +74,12 @@ fn write(args: &Args) -> Outcome<Written> {
     contents.left_out.iter().for_each(|why| tracing::warn!("left out: {why}"));
     contents.undrawn.iter().for_each(|why| tracing::warn!("{why}"));
     let out = args.out.clone().unwrap_or_else(|| args.dir.join("report"));
-    let files = report::publish(&study, &contents, &out)?;
+    let files = vlab_report::publish(&study, &contents, &out)?;
     Ok(Written {
         page: out.join(&files[0]).display().to_string(),
         files,
         runs: study.run_count(),
         left_out: contents.left_out.clone(),
-        comparison: report::comparison_of_study(&study).to_string(),
+        comparison: vlab_report::comparison_of_study(&study).to_string(),
     })
 }

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use indicatif::MultiProgress;
 use passive_client::Registry;
 use serde_json::json;
-
-use super::connect::{ClusterArgs, StoreArg, look_at_cluster};
-use crate::exit::{Exit, Failure, OrBadInput, Outcome};
-use crate::launch::{OpenFiles, check_hosts};
-use crate::results::{Folder, RunResult, differences, format_seconds, print_result};
-use crate::spec::{Backend, Experiment, Hosts, Input};
-use crate::sweep::{Job, Maker};
-use crate::{output, process};
+use vlab_console::connect::{ClusterArgs, StoreArg};
+use vlab_console::exit::{Exit, Failure, OrBadInput, Outcome};
+use vlab_console::{output, process};
+use vlab_experiment::results::{Folder, RunResult, differences, format_seconds, print_result};
+use vlab_experiment::spec::{Backend, Experiment, Hosts, Input};
+use vlab_launch::sweep::{Job, Maker};
+use vlab_launch::{OpenFiles, check_hosts, look_at_cluster};
 
 #[derive(clap::Args)]
 pub struct Args {

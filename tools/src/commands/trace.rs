@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use passive_client::run::Verdict;
-
-use crate::exit::{Exit, Failure, OrBadInput, Outcome};
-use crate::output;
-use crate::results::{Folder, TraceLine};
-use crate::spec::Experiment;
+use vlab_console::exit::{Exit, Failure, OrBadInput, Outcome};
+use vlab_console::output;
+use vlab_experiment::results::{Folder, TraceLine};
+use vlab_experiment::spec::Experiment;
 
 /// How often a node must have gone through the same moves for them to count as a cycle.
 const FEWEST_TURNS: usize = 3;

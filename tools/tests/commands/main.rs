@@ -6,7 +6,6 @@ mod conformance;
 mod faults;
 mod folders;
 mod identity;
-mod layers;
 mod live_cluster;
 mod packed;
 mod predicates;

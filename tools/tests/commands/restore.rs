@@ -1,6 +1,7 @@
 //! `vlab store restore` and `vlab store check`.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Value, json};
 use voldemort_proto::standin::{Fault, Operation};

@@ -30,16 +30,15 @@ mod sorter;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
-
 pub use checks::{check_delete, check_store, check_truncate};
+use connection::Connection;
 pub use dump::Dump;
 pub use error::{AdminError, Cause, Hazard, InvalidRequest};
+use futures_util::future::join_all;
+use messages::{Request, Text, kind};
 
 use crate::env::{Address, Env};
 use crate::{Client, Cluster, ErrorCode, Node, StoreDefinition, Stores};
-use connection::Connection;
-use messages::{Request, Text, kind};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 

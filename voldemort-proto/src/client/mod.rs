@@ -28,21 +28,20 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::Duration;
 
-use futures_util::future::join_all;
-use tokio::sync::Semaphore;
-
 pub use config::{ClientConfig, NodeOverride};
+use futures_util::future::join_all;
+use peer::Peer;
 pub use quorum::{Quorum, Route};
 pub use raw::RawStore;
+use refresh::Unlisted;
 pub use replica::Replica;
 pub use stats::ClientStats;
+use tokio::sync::Semaphore;
 pub use typed::Store;
+use view::View;
 
 use crate::env::{Address, Task};
 use crate::{Cluster, Error, Node, Stores};
-use peer::Peer;
-use refresh::Unlisted;
-use view::View;
 
 /// How many writes may be running for each connection of a pool, and at the least.
 const WRITES_PER_CONNECTION: usize = 4;

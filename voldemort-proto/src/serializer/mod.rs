@@ -10,14 +10,13 @@ mod schema;
 mod value;
 
 use bytes::Bytes;
-use serde_json::Value;
-
-pub use convert::{Decode, Encode, Json};
-
-use crate::SerializerDefinition;
 use charset::Charset;
 use compression::Compression;
+pub use convert::{Decode, Encode, Json};
 use json::Schemas;
+use serde_json::Value;
+
+use crate::SerializerDefinition;
 
 /// The serializers whose layout is in the store's definition.
 const SELF_DESCRIBING: [&str; 5] = ["identity", "string", "json", "avro-generic", AVRO_VERSIONED];

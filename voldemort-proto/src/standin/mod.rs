@@ -35,11 +35,12 @@ mod stored;
 mod table;
 mod vp;
 
-pub use crate::native::Operation;
 pub use cluster::{Options, StandIn, default_stores, layout};
 pub use fault::{Call, Fault, Gate};
 pub use node::StandInNode;
 pub use server::{Server, StartError};
+
+pub use crate::native::Operation;
 
 /// The name of the clusters that [`StandIn`] and [`layout`] make.
 pub const CLUSTER_NAME: &str = "vlab-standin";

@@ -1,11 +1,11 @@
 //! A block: for each of a few readers, the states in one page that this reader needs.
 
 use bytes::Bytes;
+use passive_program::Stored;
 use prost::encoding::{decode_varint, encode_varint};
 
 use super::{Packing, Paging, Shape};
 use crate::NodeId;
-use crate::program::Stored;
 use crate::records::Version;
 
 /// What a block is to hold.

@@ -1,9 +1,9 @@
 //! A list of states, for nodes that its writer and its reader both know.
 
+use passive_program::Stored;
 use prost::encoding::{decode_varint, encode_varint};
 
 use crate::NodeId;
-use crate::program::Stored;
 use crate::records::Version;
 
 /// Which nodes a list is for. Its checksum starts from this, so a list for another graph is

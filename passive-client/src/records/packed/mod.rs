@@ -7,15 +7,14 @@ mod block;
 mod entries;
 mod page;
 
-use bytes::Bytes;
-use serde::{Deserialize, Serialize};
-
 pub use block::{Block, read_section};
+use bytes::Bytes;
 pub use entries::Shape;
 pub use page::{encode_page, merge_pages};
+use passive_program::Stored;
+use serde::{Deserialize, Serialize};
 
 use super::{Slot, Version};
-use crate::program::Stored;
 use crate::{Graph, NodeId};
 
 /// A node's place in its page fits in 16 bits.

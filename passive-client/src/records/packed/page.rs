@@ -1,9 +1,9 @@
 //! A page: each node's state with a version of its own.
 
 use bytes::Bytes;
+use passive_program::{Stored, Value};
 
 use super::Shape;
-use crate::program::{Stored, Value};
 use crate::records::{Record, Version};
 
 pub fn encode_page<'a>(shape: Shape, entry: impl Fn(usize) -> (Version, Stored<'a>)) -> Bytes {

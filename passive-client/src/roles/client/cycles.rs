@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use passive_program::Fingerprint;
+
 use crate::NodeId;
-use crate::dice::Fingerprint;
 use crate::records::ClientReport;
 
 /// A cycle through more states than this passes for progress.

@@ -20,17 +20,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{join, join_all};
+use part::ChangingGraph;
+use passive_program::Rules;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::RunError;
 use crate::membership::{Clock, Follower, Members, expect_role};
-use crate::program::Rules;
 use crate::records::{Command, Links, Report};
 use crate::signal::Signal;
 use crate::spec::Role;
 use crate::store::{ControlStore, unless_transient};
 use crate::{NodeId, Registry};
-use part::ChangingGraph;
 
 /// Watches the clients' critical sections from outside. `fast` has none.
 pub trait SectionObserver: Send + Sync {

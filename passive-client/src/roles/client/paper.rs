@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use monitor::Reporter;
+use passive_program::{Action, Value};
 
 use super::SectionObserver;
 use super::counting::CountingStore;
@@ -18,7 +19,6 @@ use super::rollback::{self, ABORTS_BEFORE_ESCALATION, ABORTS_BEFORE_RESENDING, A
 use super::session::{Basis, Session};
 use super::skip::Hints;
 use crate::error::RunError;
-use crate::program::{Action, Value};
 use crate::records::{Record, Slot, Version, Writer};
 use crate::spec::Monitoring;
 use crate::store::Access;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use passive_program::Rules;
 
 use crate::error::RunError;
-use crate::program::Rules;
 use crate::records::Share;
 use crate::store::{ControlStore, Topology};
 use crate::{NodeId, Place};

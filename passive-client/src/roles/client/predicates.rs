@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use monitor::{Reporter, ReporterSettings, Section};
 use parking_lot::Mutex;
+use passive_program::{Rules, Stored};
 
 use super::part::Part;
 use crate::NodeId;
 use crate::error::RunError;
 use crate::membership::Clock;
-use crate::program::{Rules, Stored};
 use crate::records::{Alarm, Condition, Record, Version, Writer, nanos, predicates_token};
 use crate::store::ControlStore;
 

@@ -1,11 +1,13 @@
 //! What a client's engine shares with the tasks that report for it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::{Mutex, MutexGuard};
+use passive_program::Stored;
 use tokio::sync::Notify;
 use voldemort_proto::env::Env;
 
@@ -13,7 +15,6 @@ use super::cycles::Cycles;
 use super::part::{ChangingGraph, Part};
 use super::predicates::TermReporter;
 use crate::membership::{Clock, History};
-use crate::program::Stored;
 use crate::records::{
     ClientReport, Counters, Journal, Keys, Manifest, Move, Record, Version, Writer, nanos,
 };

@@ -12,10 +12,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
-
+use coordinator::Coordinator;
 pub use hold::Hold;
+use hold::Holds;
+use parking_lot::Mutex;
+use scan::Scanner;
+use termination::Search;
+use tokio_util::sync::CancellationToken;
 
 use crate::Registry;
 use crate::error::RunError;
@@ -24,10 +27,6 @@ use crate::records::{DetectorReport, Ending, Progress, Report};
 use crate::signal::Signal;
 use crate::spec::Role;
 use crate::store::ControlStore;
-use coordinator::Coordinator;
-use hold::Holds;
-use scan::Scanner;
-use termination::Search;
 
 /// What a detector shares with the rest of its own process. Clones are the same handle.
 #[derive(Clone, Debug, Default)]

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::stream::{self, StreamExt, TryStreamExt};
+use passive_program::Prepared;
 
 use crate::NodeId;
 use crate::error::RunError;
-use crate::program::Prepared;
 use crate::records::{States, Version};
 use crate::store::{BATCH_KEYS, ControlStore, Need, Topology, in_parallel};
 

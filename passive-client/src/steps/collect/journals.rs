@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use passive_program::Value;
+
 use super::replay::Events;
 use super::violations::Evidence;
 use super::{Audit, Collected, Steady, Struck, Timeline, curves};
 use crate::error::RunError;
 use crate::membership::{Liveness, Members};
-use crate::program::Value;
 use crate::records::{Alarm, Chunk, GraphChange, Move, Sample};
 use crate::spec::Role;
 use crate::store::{ControlStore, Topology};

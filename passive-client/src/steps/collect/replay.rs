@@ -1,6 +1,7 @@
 //! The nodes' states and the graph over time, going by acknowledged writes.
 
-use crate::program::Value;
+use passive_program::Value;
+
 use crate::records::{GraphChange, Move, States};
 use crate::store::Topology;
 use crate::{Check, NodeId, ProgramError};

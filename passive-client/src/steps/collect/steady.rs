@@ -82,8 +82,9 @@ fn moments(events: &Events<'_>, during: Range<u64>) -> Vec<(u64, u64)> {
 
 #[cfg(test)]
 mod tests {
+    use passive_program::Pick;
+
     use super::*;
-    use crate::program::Pick;
     use crate::records::Move;
     use crate::spec::RunSpec;
     use crate::steps::collect::curves::calm_periods;
@@ -94,7 +95,7 @@ mod tests {
     /// one at 0, which is right but not stable, and two at 1, which is neither.
     fn shares_over(tens_of_seconds: u64) -> (f64, f64) {
         let spec = RunSpec { pick: Pick::Greedy, ..RunSpec::default() };
-        let program = Registry::standard().prepare(&spec).unwrap();
+        let program = spec.prepare(&Registry::standard()).unwrap();
         let path = Graph::from_edges(3, &[(0, 1), (1, 2)]);
         let write = |ten: u64, (second, color): (u64, &'static str)| {
             let nanos = nanos(Duration::from_secs(10 * ten + second));

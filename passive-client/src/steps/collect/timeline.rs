@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::records::GraphChange;
+use crate::records::{GraphChange, graph_after};
 use crate::{Graph, NodeId};
 
 /// A run's moves and stable periods, going by acknowledged writes.
@@ -133,7 +133,7 @@ impl Timeline {
     fn graph_at(&self, time: Duration) -> Cow<'_, Graph> {
         match &self.changes[..self.changes.partition_point(|change| change.time() <= time)] {
             [] => Cow::Borrowed(&self.first_graph),
-            changes => Cow::Owned(self.first_graph.after(changes)),
+            changes => Cow::Owned(graph_after(&self.first_graph, changes)),
         }
     }
 }

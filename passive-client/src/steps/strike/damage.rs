@@ -142,7 +142,7 @@ mod tests {
             let damage = Damage::Rewire(percent as f64 / 100.0);
             match damage.on(&graph, &mut Dice::new(seed, "test", 0)) {
                 Ok(Effect::Change(change)) => {
-                    let after = graph.after(&[change]);
+                    let after = crate::records::graph_after(&graph, &[change]);
                     prop_assert_eq!(after.edge_count(), graph.edge_count());
                     let moved = after.edges_beyond(&graph).count();
                     prop_assert_eq!(moved, (graph.edge_count() * percent).div_ceil(100));

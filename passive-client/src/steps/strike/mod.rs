@@ -7,15 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
-use prost::Message;
-
 use corrupt::Corruption;
 pub use damage::Damage;
 use damage::Effect;
+use parking_lot::Mutex;
+use prost::Message;
 
 use crate::error::RunError;
-use crate::records::{GraphChange, Journal, StrikeEntry, nanos};
+use crate::records::{GraphChange, Journal, StrikeEntry, graph_after, nanos};
 use crate::spec::RunSpec;
 use crate::store::{ControlStore, Need};
 use crate::{Dice, Graph, ProgramError, Registry};
@@ -79,8 +78,8 @@ pub fn rehearse(
 ) -> Result<Option<Graph>, RunError> {
     let effect = strike.damage.on(graph, &mut strike.dice(spec)).map_err(RunError::GraphRefused)?;
     let Effect::Change(change) = effect else { return Ok(None) };
-    let changed = graph.after(&[change]);
-    registry.admit(spec, &changed).map_err(|error| match error {
+    let changed = graph_after(graph, &[change]);
+    spec.admit(registry, &changed).map_err(|error| match error {
         RunError::GraphRefused(why) => refusal(spec, &why),
         error => error,
     })?;

@@ -4,13 +4,12 @@ use clap::ValueEnum;
 use passive_client::run::{RunError, RunSpec, Start};
 use passive_client::{Dice, Graph, NodeId, Registry};
 use serde_json::json;
-
-use crate::check::{Checker, Daemon, Findings, Searched, Subject, small_graphs};
-use crate::cluster::explain_run;
-use crate::exit::{Exit, Failure, Outcome};
-use crate::graph::{GraphSpec, ReadArgs};
-use crate::output;
-use crate::spec::{NamedGraph, ProgramFlags, ProgramName};
+use vlab_check::{Checker, Daemon, Findings, Searched, Subject, small_graphs};
+use vlab_console::exit::{Exit, Failure, Outcome};
+use vlab_console::output;
+use vlab_experiment::lab::explain_run;
+use vlab_experiment::spec::{NamedGraph, ProgramFlags, ProgramName};
+use vlab_graphs::{GraphSpec, ReadArgs};
 
 const USUAL_GRAPHS: [&str; 3] = ["regular:24:3", "social:24", "planar:24"];
 const HEAVIEST_EDGE: u64 = 9;
@@ -69,7 +68,7 @@ pub fn run(args: &Args, registry: &Registry) -> Outcome {
         let graph = with_random_weights(graph, Dice::new(args.seed, "weights", number));
         spec.root = Some(root.to_string());
         let name = spell_out(&graph, &spec);
-        if let Some(subject) = unless_refused(Subject::new(name, graph, &spec, registry))? {
+        if let Some(subject) = unless_refused(subject_of(name, graph, &spec, registry))? {
             checker.search(&subject, args.configurations as usize);
         }
     }
@@ -94,7 +93,7 @@ impl Args {
     fn trial_subjects(&self, spec: &RunSpec, registry: &Registry) -> Outcome<Vec<Subject>> {
         let load = |graph: &GraphSpec| NamedGraph::load(graph, &self.read, self.seed);
         if let Some(graph) = &self.graph {
-            let subject = Subject::new(graph.to_string(), load(graph)?.graph, spec, registry);
+            let subject = subject_of(graph.to_string(), load(graph)?.graph, spec, registry);
             return Ok(vec![subject.map_err(explain_run)?]);
         }
         if spec.root.is_some() {
@@ -106,7 +105,7 @@ impl Args {
             if !graph.is_weighted() {
                 graph = with_random_weights(graph, Dice::new(self.seed, name, 0));
             }
-            subjects.extend(unless_refused(Subject::new(name.to_owned(), graph, spec, registry))?);
+            subjects.extend(unless_refused(subject_of(name.to_owned(), graph, spec, registry))?);
         }
         if subjects.is_empty() {
             return Err(Failure::bad_input("the program refuses the usual graphs; name a --graph"));
@@ -178,4 +177,13 @@ fn spell_out(graph: &Graph, spec: &RunSpec) -> String {
     let weights: Vec<_> = graph.edges().map(|(a, b)| graph.weight(a, b).to_string()).collect();
     let root = spec.root.as_deref().unwrap_or_default();
     format!("the graph {} (weights {}; root {root})", edges.join(", "), weights.join(", "))
+}
+
+fn subject_of(
+    name: String,
+    graph: Graph,
+    spec: &RunSpec,
+    registry: &Registry,
+) -> Result<Subject, RunError> {
+    Ok(Subject { name, rules: spec.in_memory(registry, &graph)?, graph })
 }

@@ -5,10 +5,10 @@ mod check;
 use passive_client::run::RunSpec;
 use passive_client::{Graph, Registry};
 use serde::Serialize;
-
-use crate::exit::{Exit, Failure, Outcome};
-use crate::spec::program_names;
-use crate::{library, output};
+use vlab_console::exit::{Exit, Failure, Outcome};
+use vlab_console::output;
+use vlab_experiment::library;
+use vlab_experiment::spec::program_names;
 
 const PAPERS_PROGRAMS: &[(&str, &str)] = &[
     ("coloring", "A proper colouring, in which no node's colour is above its degree."),
@@ -73,7 +73,7 @@ impl<'a> Listed<'a> {
         let mut spec = RunSpec::default();
         spec.program = name.to_owned();
         spec.script = script.map(|script| script.text.to_owned());
-        let rules = registry.in_memory(&spec, &Graph::from_edges(2, &[(0, 1)]));
+        let rules = spec.in_memory(registry, &Graph::from_edges(2, &[(0, 1)]));
         let params = rules.iter().flat_map(|rules| rules.params());
         let in_paper = PAPERS_PROGRAMS.iter().find(|(known, _)| *known == name);
         let about = script.map(library::Script::summary).or(in_paper.map(|(_, about)| *about));

@@ -1,14 +1,14 @@
 //! `--dry-run`: a line for each run, and nothing started.
 
 use serde_json::json;
+use vlab_console::exit::Outcome;
+use vlab_console::output::{self, shell_word};
+use vlab_experiment::results::StudyFolder;
+use vlab_experiment::spec::Experiment;
+use vlab_launch::sweep::Plan;
 
 use super::Args;
 use super::vary::Typed;
-use crate::exit::Outcome;
-use crate::output::{self, shell_word};
-use crate::results::StudyFolder;
-use crate::spec::Experiment;
-use crate::sweep::Plan;
 
 /// `typed` has the flags of each case.
 pub fn print(

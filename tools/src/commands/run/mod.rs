@@ -10,17 +10,16 @@ use std::path::PathBuf;
 use indicatif::MultiProgress;
 use passive_client::Registry;
 use tokio::runtime::Runtime;
-
-use super::connect::look_at_cluster;
-use super::report;
-use crate::exit::{Exit, Failure, Outcome, describe};
-use crate::launch::check_hosts;
-use crate::results::Folder;
-use crate::spec::{Backend, ClusterFacts, Environment, Hosts, USUAL_SERVERS};
-use crate::stats::FEWEST_FOR_INTERVAL;
-use crate::sweep::{Case, Layout, Maker, Plan, Seeds, Sweep, Swept};
-use crate::{output, process};
 use vary::{CaseFlags, Combination, Vary};
+use vlab_console::exit::{Exit, Failure, Outcome, describe};
+use vlab_console::{output, process};
+use vlab_experiment::results::Folder;
+use vlab_experiment::spec::{Backend, ClusterFacts, Environment, Hosts, USUAL_SERVERS};
+use vlab_experiment::stats::FEWEST_FOR_INTERVAL;
+use vlab_launch::sweep::{Case, Layout, Maker, Plan, Seeds, Sweep, Swept};
+use vlab_launch::{check_hosts, look_at_cluster};
+
+use super::report;
 
 const SWEEPS: &str = "Studies and results";
 const PLACE: &str = "Where the roles run (by default, in this process and in real time)";
@@ -206,7 +205,7 @@ impl Args {
                     .map_err(|error| Failure::from(error).at_least(exit))?;
             }
         } else if !self.json && results.len() > 1 && swept.failure.is_none() {
-            let comparison = crate::report::comparison(&results);
+            let comparison = vlab_report::comparison(&results);
             output::line(format_args!("\n{comparison}"))
                 .map_err(|error| Failure::from(error).at_least(exit))?;
         }

@@ -5,11 +5,10 @@
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMatches, Parser};
-
-use crate::commands::connect::{ClusterArgs, StoreArg};
-use crate::exit::{Failure, Outcome};
-use crate::spec::RunFlags;
-use crate::sweep::Plan;
+use vlab_console::connect::{ClusterArgs, StoreArg};
+use vlab_console::exit::{Failure, Outcome};
+use vlab_experiment::spec::RunFlags;
+use vlab_launch::sweep::Plan;
 
 /// They say where or how the runs are made, and hold for all of them.
 const FIXED: &[&str] = &["bootstrap", "node-addr", "keep", "watch"];

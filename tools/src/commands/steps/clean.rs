@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use passive_client::run::{Lab, Liveness, Role, Run, RunStatus, Stage};
+use vlab_console::exit::{Exit, Outcome};
+use vlab_console::{output, process};
+use vlab_experiment::lab::explain_run;
+use vlab_experiment::spec::Experiment;
 use voldemort_proto::env::Env;
 
 use super::LabArgs;
 use super::status::{describe, look_at_all};
-use crate::cluster::explain_run;
-use crate::exit::{Exit, Outcome};
-use crate::spec::Experiment;
-use crate::{output, process};
 
 #[derive(clap::Args)]
 pub struct Args {

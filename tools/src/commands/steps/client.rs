@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use futures_util::future::try_join_all;
 use passive_client::Registry;
 use passive_client::run::RunSpec;
+use vlab_console::exit::{Failure, Outcome};
+use vlab_console::process;
+use vlab_experiment::spec::Experiment;
+use vlab_launch::{Launcher, Local, OpenFiles, Process};
 
 use super::{RunArgs, exit_of, roles_in};
-use crate::exit::{Failure, Outcome};
-use crate::launch::{Launcher, Local, OpenFiles, Process};
-use crate::process;
-use crate::spec::Experiment;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use passive_client::Registry;
+use vlab_console::cluster::explain;
+use vlab_console::exit::Outcome;
+use vlab_console::process;
+use vlab_experiment::lab::explain_run;
+use vlab_experiment::results::{Figures, Folder, RunResult, print_result};
+use vlab_experiment::spec::{Backend, Experiment, Names};
 
 use super::RunArgs;
-use crate::cluster::{explain, explain_run};
-use crate::exit::Outcome;
-use crate::process;
-use crate::results::{Figures, Folder, RunResult, print_result};
-use crate::spec::{Backend, Experiment, Names};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,11 +3,11 @@
 use indicatif::MultiProgress;
 use passive_client::Registry;
 use passive_client::run::Ending;
+use vlab_console::exit::{Exit, Outcome};
+use vlab_console::{output, process};
+use vlab_launch::{Launcher, Local, ProgressDisplay};
 
 use super::{RunArgs, roles_in};
-use crate::exit::{Exit, Outcome};
-use crate::launch::{Launcher, Local, ProgressDisplay};
-use crate::{output, process};
 
 pub fn run(args: RunArgs, registry: &Registry) -> Outcome {
     process::block_on(async {

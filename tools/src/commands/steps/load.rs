@@ -2,13 +2,12 @@
 
 use passive_client::Registry;
 use passive_client::run::Run;
+use vlab_console::exit::{Exit, Failure, Outcome};
+use vlab_console::{output, process};
+use vlab_experiment::spec::{Environment, Inputs, RunFlags};
+use vlab_launch::{Launch, look_at_cluster};
 
 use super::LabArgs;
-use crate::commands::connect::look_at_cluster;
-use crate::exit::{Exit, Failure, Outcome};
-use crate::launch::Launch;
-use crate::spec::{Environment, Inputs, RunFlags};
-use crate::{output, process};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,7 +66,7 @@ fn announce(run: &Run, json: bool) -> Outcome<()> {
     if !json {
         return Ok(output::line(run.id())?);
     }
-    let roles: Vec<_> = run.needed_roles().iter().map(ToString::to_string).collect();
+    let roles: Vec<_> = run.settings().needed_roles().iter().map(ToString::to_string).collect();
     Ok(output::json(&serde_json::json!({
         "run": run.id(),
         "nodes": run.manifest().nodes,

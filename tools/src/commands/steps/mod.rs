@@ -12,13 +12,13 @@ pub mod stop;
 
 use passive_client::Registry;
 use passive_client::run::{Lab, Run};
+use vlab_console::cluster::ClusterAccess;
+use vlab_console::connect::{ClusterArgs, StoreArg};
+use vlab_console::exit::{Exit, Outcome};
+use vlab_console::process;
+use vlab_experiment::lab::{explain_run, open_lab};
+use vlab_launch::Roles;
 use voldemort_proto::env::Env;
-
-use super::connect::{ClusterArgs, StoreArg};
-use crate::cluster::{ClusterAccess, explain_run, open_lab};
-use crate::exit::{Exit, Outcome};
-use crate::launch::Roles;
-use crate::process;
 
 /// The store that holds the runs.
 #[derive(clap::Args)]

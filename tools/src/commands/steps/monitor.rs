@@ -3,13 +3,13 @@
 use anyhow::Context;
 use passive_client::Registry;
 use serde_json::json;
+use vlab_console::exit::{Exit, Failure, Outcome};
+use vlab_console::{output, process};
+use vlab_experiment::lab::explain_run;
+use vlab_launch::{Process, Roles};
 use voldemort_proto::env::{Address, Env};
 
 use super::{RunArgs, exit_of, roles_in};
-use crate::cluster::explain_run;
-use crate::exit::{Exit, Failure, Outcome};
-use crate::launch::{Process, Roles};
-use crate::{output, process};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,7 +64,7 @@ async fn serve(args: &Args, roles: &Roles) -> Outcome<()> {
     let ready = || printed = output::json(&line);
     roles
         .run
-        .serve_monitor(args.id, listener, &address, &roles.dismiss, ready)
+        .serve_monitor(args.id, listener, &address, &roles.dismiss, Box::new(ready))
         .await
         .map_err(explain_run)?;
     Ok(printed?)

@@ -4,14 +4,14 @@ use delay_proxy::Control;
 use delay_proxy::cli::{self, Ended};
 use passive_client::Registry;
 use serde_json::json;
+use vlab_console::exit::{Exit, Failure, Outcome};
+use vlab_console::{output, process};
+use vlab_experiment::lab::{explain_run, open_lab};
+use vlab_experiment::spec::Experiment;
+use vlab_launch::{OpenFiles, Process, ProxyRelay, Roles};
 use voldemort_proto::env::Address;
 
 use super::{exit_of, roles_in};
-use crate::cluster::{explain_run, open_lab};
-use crate::exit::{Exit, Failure, Outcome};
-use crate::launch::{OpenFiles, Process, ProxyRelay, Roles};
-use crate::spec::Experiment;
-use crate::{output, process};
 
 const IN_A_RUN: &str = "In a run";
 
@@ -78,7 +78,11 @@ async fn serve(args: &cli::Args, machine: u32, roles: &Roles) -> Outcome<()> {
             &json!({"event": "ready", "machine": machine, "nodes": nodes, "control": control_address}),
         );
     };
-    roles.run.serve_proxy(machine, &mut relay, &roles.dismiss, ready).await.map_err(explain_run)?;
+    roles
+        .run
+        .serve_proxy(machine, &mut relay, &roles.dismiss, Box::new(ready))
+        .await
+        .map_err(explain_run)?;
     Ok(printed?)
 }
 

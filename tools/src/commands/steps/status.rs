@@ -3,13 +3,13 @@
 use futures_util::future::try_join_all;
 use passive_client::run::{Lab, Liveness, Role, Run, RunError, RunStatus, Stage};
 use serde_json::json;
+use vlab_console::exit::{Exit, Outcome};
+use vlab_console::{output, process};
+use vlab_experiment::lab::explain_run;
+use vlab_experiment::spec::Experiment;
+use vlab_launch::ProgressDisplay;
 
 use super::{LabArgs, detect};
-use crate::cluster::explain_run;
-use crate::exit::{Exit, Outcome};
-use crate::launch::ProgressDisplay;
-use crate::spec::Experiment;
-use crate::{output, process};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,11 +1,11 @@
 //! `vlab stop`.
 
 use passive_client::run::Ending;
+use vlab_console::exit::{Exit, Outcome};
+use vlab_console::process;
+use vlab_experiment::lab::explain_run;
 
 use super::RunArgs;
-use crate::cluster::explain_run;
-use crate::exit::{Exit, Outcome};
-use crate::process;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,12 +5,12 @@ mod read;
 mod schema;
 mod write;
 
+use schema::Schema;
 use serde_avro_fast::schema::RegularType;
 use serde_json::Value;
+use write::Source;
 
 use super::{Result, cannot_decode, cannot_encode};
-use schema::Schema;
-use write::Source;
 
 /// Below the depth at which `serde_json` stops parsing, so that what is printed can be read back.
 const MAX_DEPTH: usize = 120;

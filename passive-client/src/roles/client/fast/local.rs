@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use passive_program::{Action, Rules, Value};
+
 use super::Basis;
-use crate::program::{Action, Rules, Value};
 use crate::records::{Record, Share};
 use crate::roles::client::rounds::{Dirty, MOVES_PER_NODE, SIT_OUT_ONE_IN};
 use crate::{Dice, NodeId, Place, ProgramError};
@@ -242,7 +243,7 @@ mod tests {
     use crate::{Graph, Registry};
 
     fn coloring() -> Arc<dyn Rules> {
-        Registry::standard().prepare(&RunSpec::default()).unwrap().local_rules.unwrap()
+        RunSpec::default().prepare(&Registry::standard()).unwrap().local_rules.unwrap()
     }
 
     fn record(counter: u64, color: &str) -> Record {

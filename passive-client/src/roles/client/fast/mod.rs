@@ -9,6 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::future::try_join;
 use futures_util::stream::{self, StreamExt, TryStreamExt};
+use local::Local;
 use voldemort_proto::VectorClock;
 
 use super::counting::CountingStore;
@@ -18,7 +19,6 @@ use crate::error::RunError;
 use crate::records::{Record, Slot, Version};
 use crate::store::{Access, BATCH_KEYS, Copies};
 use crate::{Dice, NodeId};
-use local::Local;
 
 /// One round in this many reads the own nodes from every replica. That mends the copy, the dirty
 /// set and the replicas, which keeps the engine self-stabilizing.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use crate::program::{Action, Stored};
+use passive_program::{Action, Stored};
+
 use crate::records::packed::{Packing, Paging, Shape, read_section};
 use crate::records::{States, Version};
 use crate::roles::client::part::Part;

@@ -7,21 +7,20 @@ mod pages;
 use std::convert::Infallible;
 use std::time::Duration;
 
+use boundary::Boundary;
 use futures_util::future::try_join;
-
+use local::Local;
+use pages::Pages;
 pub use pages::take_over;
+use passive_program::Value;
 
 use super::counting::CountingStore;
 use super::rounds::IDLE_ROUNDS;
 use super::session::Session;
 use crate::Dice;
 use crate::error::RunError;
-use crate::program::Value;
 use crate::records::Record;
 use crate::records::packed::{Packing, Paging};
-use boundary::Boundary;
-use local::Local;
-use pages::Pages;
 
 /// After this many visits or moves, a round lets the other tasks of its process run.
 const BURST: usize = 4096;

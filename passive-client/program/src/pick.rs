@@ -1,0 +1,17 @@
+//! The choice that general colouring leaves open.
+
+use crate::named_choices;
+
+named_choices! {
+    /// Which free colour general colouring takes.
+    Pick {
+        /// The smallest.
+        Least = "least",
+        /// Any.
+        Random = "random",
+        /// Any; but a single free colour only every other time.
+        Coin = "coin",
+        /// The largest up to the graph's largest degree, even without a clash.
+        Greedy = "greedy",
+    }
+}

@@ -1,0 +1,425 @@
+//! The rules of a script on one graph.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use passive_program::rules::{self, Action, Answers, Around, Check, Rules, Stored};
+use passive_program::{Dice, Graph, Instance, NodeId, Place, ProgramError};
+use starlark::eval::Evaluator;
+use starlark::values::dict::{AllocDict, DictRef};
+use starlark::values::list::AllocList;
+use starlark::values::{Value, ValueLike};
+
+use super::compile::{Compiled, Function};
+use super::meter::{self, Limits};
+use super::values::{Known, Node, Scene, ScriptDice, Sight};
+use super::{explain, interpreter, state};
+
+const MAX_COLUMNS: usize = 256;
+
+/// Some nodes' records, in ascending order of node.
+type Records = Vec<(NodeId, Option<rules::Value>)>;
+
+pub struct ScriptRules(Arc<Bound>);
+
+struct Bound {
+    script: Arc<Compiled>,
+    instance: Arc<Instance>,
+    rule_limits: Limits,
+    check_limits: Limits,
+}
+
+impl ScriptRules {
+    pub fn new(script: &Arc<Compiled>, instance: Arc<Instance>) -> Self {
+        let graph = instance.graph();
+        let seen_by = |node| match script.radius {
+            1 => graph.degree(node),
+            _ => graph.neighbours(node).iter().map(|&other| 1 + graph.degree(other)).sum(),
+        };
+        let most_seen = graph.nodes().map(seen_by).max().unwrap_or(0);
+        let all_seen = graph.nodes().map(|node| 1 + seen_by(node) as u64).sum();
+        Self(Arc::new(Bound {
+            script: Arc::clone(script),
+            rule_limits: Limits::for_rule(most_seen as u64),
+            check_limits: Limits::for_check(all_seen),
+            instance,
+        }))
+    }
+
+    fn run<T: 'static>(
+        &self,
+        job: impl for<'v> FnOnce(&Bound, &mut Evaluator<'v, '_, '_>) -> T + 'static,
+    ) -> T {
+        let bound = Arc::clone(&self.0);
+        interpreter::run(move |eval| job(&bound, eval))
+    }
+
+    /// As [`run`](Self::run), and `dice` moves on by what the job drew.
+    fn run_with_dice<T: 'static>(
+        &self,
+        dice: &mut Dice,
+        job: impl for<'v> FnOnce(&Bound, Value<'v>, &mut Evaluator<'v, '_, '_>) -> T + 'static,
+    ) -> T {
+        let lent = ScriptDice(RefCell::new(dice.clone()));
+        let (result, returned) = self.run(move |bound, eval| {
+            let lent = eval.heap().alloc_complex_no_freeze(lent);
+            let result = job(bound, lent, eval);
+            (result, lent.downcast_ref::<ScriptDice>().map(|lent| lent.0.borrow().clone()))
+        });
+        if let Some(returned) = returned {
+            *dice = returned;
+        }
+        result
+    }
+}
+
+fn records_of<'a>(
+    node: NodeId,
+    own: Stored<'_>,
+    reads: &[NodeId],
+    around: impl Iterator<Item = Stored<'a>>,
+) -> Records {
+    let owned = |stored: Stored<'_>| stored.map(rules::Value::from_slice);
+    let mut records = Vec::with_capacity(reads.len() + 1);
+    records.extend(reads.iter().copied().zip(around.map(owned)));
+    records.insert(reads.partition_point(|&other| other < node), (node, owned(own)));
+    records
+}
+
+impl Rules for ScriptRules {
+    fn start(&self, node: NodeId) -> Result<rules::Value, ProgramError> {
+        self.run(move |bound, eval| bound.start(node, eval))
+    }
+
+    fn random(&self, place: &Place<'_>, dice: &mut Dice) -> Result<rules::Value, ProgramError> {
+        let node = place.node;
+        self.run_with_dice(dice, move |bound, dice, eval| {
+            let Some(random) = &bound.script.random else {
+                let name = &bound.script.origin.name;
+                return Err(ProgramError::new(format!("{name} has no random(node, dice)")));
+            };
+            let arguments = [bound.node(node, Vec::new(), eval), dice];
+            bound.encode(random, node, bound.call(random, node, &arguments, eval)?)
+        })
+    }
+
+    fn is_enabled(
+        &self,
+        place: Place<'_>,
+        own: Stored<'_>,
+        around: Around<'_, '_>,
+    ) -> Result<bool, ProgramError> {
+        let node = place.node;
+        let records = records_of(node, own, place.neighbours, around);
+        self.run(move |bound, eval| {
+            let (known, is_readable) = bound.decode(&records, node, eval)?;
+            Ok(!is_readable || bound.is_enabled(node, known, eval)?)
+        })
+    }
+
+    fn act(
+        &self,
+        place: Place<'_>,
+        own: Stored<'_>,
+        around: Around<'_, '_>,
+        dice: &mut Dice,
+    ) -> Result<Action, ProgramError> {
+        let node = place.node;
+        let records = records_of(node, own, place.neighbours, around);
+        self.run_with_dice(dice, move |bound, dice, eval| bound.act(node, &records, dice, eval))
+    }
+
+    fn answer(
+        &self,
+        node: NodeId,
+        own: Stored<'_>,
+    ) -> Result<Vec<(String, rules::Cell)>, ProgramError> {
+        let records = records_of(node, own, &[], std::iter::empty());
+        let row = self.run(move |bound, eval| bound.answer(node, &records, eval))?;
+        Ok(row.into_iter().map(|(name, text)| (name, rules::Cell::Text(text))).collect())
+    }
+
+    fn answers(&self, all: &[Stored<'_>]) -> Result<Answers, ProgramError> {
+        let graph = self.0.instance.graph();
+        let mut answers = Answers::default();
+        for node in graph.nodes() {
+            let reads = graph.within(self.0.script.radius, node);
+            let around = reads.iter().map(|&other| all[other as usize]);
+            let records = records_of(node, all[node as usize], &reads, around);
+            let row = self.run(move |bound, eval| bound.answer(node, &records, eval))?;
+            answers.push_row(node == 0, row).map_err(|why| self.0.blame("answer", node, &why))?;
+        }
+        Ok(answers)
+    }
+
+    fn check(&self, _: &Graph, all: &[Stored<'_>]) -> Result<Check, ProgramError> {
+        let owned = all.iter().map(|stored| stored.map(rules::Value::from_slice));
+        let records = (0..).zip(owned).collect();
+        self.run(move |bound, eval| bound.check(&records, eval))
+    }
+
+    fn restore(&self, node: NodeId, cells: &[(&str, &str)]) -> Result<rules::Value, ProgramError> {
+        let cells: Vec<_> = cells.iter().map(|&(name, text)| (name.into(), text.into())).collect();
+        self.run(move |bound, eval| bound.restore(node, &cells, eval))
+    }
+
+    fn admit(&self, _: &Graph) -> Result<(), ProgramError> {
+        Ok(())
+    }
+}
+
+impl Bound {
+    fn scene<'v>(&self, known: Vec<Known<'v>>, eval: &Evaluator<'v, '_, '_>) -> Value<'v> {
+        let heap = eval.heap();
+        let params = match &self.script.params_dict {
+            Some(params) => heap.access_owned_frozen_value(params),
+            None => heap.alloc(AllocDict::EMPTY),
+        };
+        Scene::alloc(&self.instance, params, known, heap)
+    }
+
+    fn node<'v>(
+        &self,
+        id: NodeId,
+        known: Vec<Known<'v>>,
+        eval: &Evaluator<'v, '_, '_>,
+    ) -> Value<'v> {
+        Node::alloc(self.scene(known, eval), id, Sight::Hops(self.script.radius), eval.heap())
+    }
+
+    fn failure(&self, explained: &str, function: &str, node: NodeId) -> ProgramError {
+        let name = self.instance.graph().name(node);
+        ProgramError::new(format!("{explained} (in {function}, at node {name})"))
+    }
+
+    /// An error in what `function` returned.
+    fn blame(&self, function: &str, node: NodeId, why: &str) -> ProgramError {
+        self.failure(&format!("{}: {why}", self.script.origin.place_of(function)), function, node)
+    }
+
+    fn call<'v>(
+        &self,
+        function: &Function,
+        node: NodeId,
+        arguments: &[Value<'v>],
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<Value<'v>, ProgramError> {
+        self.call_within(self.rule_limits, function, arguments, eval)
+            .map_err(|explained| self.failure(&explained, function.name, node))
+    }
+
+    fn call_within<'v>(
+        &self,
+        limits: Limits,
+        function: &Function,
+        arguments: &[Value<'v>],
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<Value<'v>, String> {
+        meter::begin(limits);
+        let callee = eval.heap().access_owned_frozen_value(&function.value);
+        let result = eval.eval_function(callee, arguments, &[]);
+        result.map_err(|error| self.script.origin.explain(&error, Some(function.name)))
+    }
+
+    fn text(
+        &self,
+        function: &Function,
+        node: NodeId,
+        value: Value<'_>,
+    ) -> Result<String, ProgramError> {
+        let name = function.name;
+        state::encode(value)
+            .map_err(|what| self.blame(name, node, &format!("{name} returned {what}")))
+    }
+
+    fn encode(
+        &self,
+        function: &Function,
+        node: NodeId,
+        state: Value<'_>,
+    ) -> Result<rules::Value, ProgramError> {
+        Ok(rules::Value::from_slice(self.text(function, node, state)?.as_bytes()))
+    }
+
+    fn start(
+        &self,
+        node: NodeId,
+        eval: &mut Evaluator<'_, '_, '_>,
+    ) -> Result<rules::Value, ProgramError> {
+        let start = &self.script.start;
+        let arguments = [self.node(node, Vec::new(), eval)];
+        self.encode(start, node, self.call(start, node, &arguments, eval)?)
+    }
+
+    /// The state that a record stands for, and whether it was readable.
+    fn state_of<'v>(
+        &self,
+        node: NodeId,
+        record: Stored<'_>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<(Value<'v>, bool), ProgramError> {
+        if let Some(state) = record.and_then(|record| state::decode(record, eval.heap())) {
+            return Ok((state, true));
+        }
+        let start = state::decode(&self.start(node, eval)?, eval.heap());
+        Ok((start.expect("what was encoded can be decoded"), false))
+    }
+
+    /// Fresh values, so that no call sees what another did to them, and whether the record of
+    /// `own` was readable.
+    fn decode<'v>(
+        &self,
+        records: &Records,
+        own: NodeId,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<(Vec<Known<'v>>, bool), ProgramError> {
+        let mut known = Vec::with_capacity(records.len());
+        let mut is_own_readable = true;
+        for (node, record) in records {
+            let (state, is_readable) = self.state_of(*node, record.as_deref(), eval)?;
+            is_own_readable &= is_readable || *node != own;
+            known.push(Known::new(*node, state));
+        }
+        Ok((known, is_own_readable))
+    }
+
+    fn is_enabled<'v>(
+        &self,
+        node: NodeId,
+        known: Vec<Known<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<bool, ProgramError> {
+        let arguments = [self.node(node, known, eval)];
+        let guard = self.call(&self.script.enabled, node, &arguments, eval)?;
+        // A forgotten `return` would otherwise end the run before it began.
+        guard.unpack_bool().ok_or_else(|| {
+            let why = format!("enabled must return True or False, not {}", guard.get_type());
+            self.blame("enabled", node, &why)
+        })
+    }
+
+    fn act<'v>(
+        &self,
+        node: NodeId,
+        records: &Records,
+        dice: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<Action, ProgramError> {
+        let (known, is_readable) = self.decode(records, node, eval)?;
+        if !self.is_enabled(node, known, eval)? {
+            return Ok(if is_readable {
+                Action::Quiet
+            } else {
+                Action::Write(self.start(node, eval)?)
+            });
+        }
+        let step = &self.script.step;
+        let (known, _) = self.decode(records, node, eval)?;
+        let arguments = [self.node(node, known, eval), dice];
+        let next = self.call(step, node, &arguments, eval)?;
+        let record = self.encode(step, node, next)?;
+        let (old, _) = self.state_of(node, own_record(records, node), eval)?;
+        let is_unchanged = is_readable && next.equals(old).unwrap_or(false);
+        Ok(if is_unchanged { Action::SitOut } else { Action::Write(record) })
+    }
+
+    fn answer(
+        &self,
+        node: NodeId,
+        records: &Records,
+        eval: &mut Evaluator<'_, '_, '_>,
+    ) -> Result<Vec<(String, String)>, ProgramError> {
+        let single =
+            |function, value| Ok(vec![("value".to_owned(), self.cell(function, node, value)?)]);
+        let Some(function) = &self.script.answer else {
+            let (state, _) = self.state_of(node, own_record(records, node), eval)?;
+            return single(&self.script.step, state);
+        };
+        let (known, _) = self.decode(records, node, eval)?;
+        let arguments = [self.node(node, known, eval)];
+        let answer = self.call(function, node, &arguments, eval)?;
+        let Some(columns) = DictRef::from_value(answer) else { return single(function, answer) };
+        let is_named = columns.keys().all(|name| name.unpack_str().is_some());
+        if !is_named || !(1..=MAX_COLUMNS).contains(&columns.len()) {
+            let why = format!("an answer has 1 to {MAX_COLUMNS} columns, named by strings");
+            return Err(self.blame("answer", node, &why));
+        }
+        let cell = |value| self.cell(function, node, value);
+        columns.iter().map(|(name, value)| Ok((cell(name)?, cell(value)?))).collect()
+    }
+
+    fn restore(
+        &self,
+        node: NodeId,
+        cells: &[(String, String)],
+        eval: &mut Evaluator<'_, '_, '_>,
+    ) -> Result<rules::Value, ProgramError> {
+        let heap = eval.heap();
+        match (&self.script.restore, &self.script.answer, cells) {
+            (Some(restore), ..) => {
+                let cells = cells.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+                let arguments = [self.node(node, Vec::new(), eval), heap.alloc(AllocDict(cells))];
+                self.encode(restore, node, self.call(restore, node, &arguments, eval)?)
+            }
+            // The cell is the state, where a string has no quotes and None is empty.
+            (None, None, [(_, text)]) => {
+                let (start, _) = self.state_of(node, None, eval)?;
+                let literal = if text.is_empty() { "None" } else { text };
+                let state = state::decode(literal.as_bytes(), heap)
+                    .filter(|_| start.unpack_str().is_none())
+                    .unwrap_or_else(|| heap.alloc(text.as_str()));
+                self.encode(&self.script.start, node, state)
+            }
+            _ => Err(ProgramError::new(format!(
+                "{} needs restore(node, cells) to start from an answer",
+                self.script.origin.name
+            ))),
+        }
+    }
+
+    fn cell(
+        &self,
+        function: &Function,
+        node: NodeId,
+        value: Value<'_>,
+    ) -> Result<String, ProgramError> {
+        if let Some(name) = value.downcast_ref::<Node<'_>>().and_then(Node::name) {
+            return Ok(name);
+        }
+        let literal = self.text(function, node, value)?;
+        Ok(match value.unpack_str() {
+            Some(text) => text.to_owned(),
+            None if value.is_none() => String::new(),
+            None => literal,
+        })
+    }
+
+    fn check(
+        &self,
+        records: &Records,
+        eval: &mut Evaluator<'_, '_, '_>,
+    ) -> Result<Check, ProgramError> {
+        let Some(check) = &self.script.check else { return Ok(Check::Absent) };
+        let heap = eval.heap();
+        let (known, _) = self.decode(records, 0, eval)?;
+        let scene = self.scene(known, eval);
+        let nodes = records.iter().map(|&(id, _)| Node::alloc(scene, id, Sight::Unlimited, heap));
+        let arguments = [heap.alloc(AllocList(nodes))];
+        let verdict = self
+            .call_within(self.check_limits, check, &arguments, eval)
+            .map_err(|explained| ProgramError::new(format!("{explained} (in check)")))?;
+        match verdict.unpack_str() {
+            Some(flaw) => Ok(Check::Failed(ProgramError::new(explain::one_line(flaw)))),
+            None if verdict.is_none() => Ok(Check::Passed),
+            None => Err(ProgramError::new(format!(
+                "{}: check must return None, or a string that says what is wrong, not {}",
+                self.script.origin.place_of("check"),
+                verdict.get_type()
+            ))),
+        }
+    }
+}
+
+fn own_record(records: &Records, node: NodeId) -> Stored<'_> {
+    records.iter().find(|(other, _)| *other == node)?.1.as_deref()
+}

@@ -1,0 +1,58 @@
+//! Finds the program that a run's settings name.
+
+use passive_program::{Graph, InMemory, Prepared, ProgramError, Registry};
+
+use crate::error::RunError;
+use crate::records::Condition;
+use crate::spec::{RunSpec, Start};
+
+impl RunSpec {
+    /// Whether the program is known and can end on `graph`, and its predicates fit both.
+    pub fn admit(&self, registry: &Registry, graph: &Graph) -> Result<(), RunError> {
+        let program = self.prepare(registry)?;
+        let admitted = match &program.local_rules {
+            Some(rules) if self.root.is_none() => rules.admit(graph),
+            _ => program.on(graph.clone(), self.root.as_deref()).map(drop),
+        };
+        admitted
+            .and_then(|()| Condition::all_of(self, &program, graph).map(drop))
+            .map_err(RunError::GraphRefused)
+    }
+
+    /// The program on `graph`, to fire its rules without a store.
+    pub fn in_memory(&self, registry: &Registry, graph: &Graph) -> Result<InMemory, RunError> {
+        InMemory::new(&self.prepare(registry)?, graph, self.root.as_deref())
+            .map_err(RunError::GraphRefused)
+    }
+
+    pub(crate) fn prepare(&self, registry: &Registry) -> Result<Prepared, RunError> {
+        let found = match &self.script {
+            Some(script) => self.prepare_script(script).map(Some),
+            None => registry.find(&self.program, self.pick, &self.params),
+        };
+        let unknown = || RunError::UnknownProgram {
+            name: self.program.clone(),
+            known: registry.names().collect::<Vec<_>>().join(", "),
+        };
+        let program = found.map_err(RunError::ProgramRefused)?.ok_or_else(unknown)?;
+        if self.start == Start::Random && !program.has_random {
+            let reason =
+                format!("{} must define random(node, dice) for random states", self.program);
+            return Err(RunError::ProgramRefused(ProgramError::new(reason)));
+        }
+        Ok(program)
+    }
+
+    #[cfg(feature = "scripts")]
+    fn prepare_script(&self, script: &str) -> Result<Prepared, ProgramError> {
+        passive_script::prepare(&self.program, script, &self.params)
+    }
+
+    #[cfg(not(feature = "scripts"))]
+    fn prepare_script(&self, _: &str) -> Result<Prepared, ProgramError> {
+        Err(ProgramError::new(format!(
+            "{} is a script, and this binary lacks the feature `scripts`",
+            self.program
+        )))
+    }
+}

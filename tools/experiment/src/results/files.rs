@@ -1,0 +1,59 @@
+//! `answer.csv` and `curves.csv`.
+
+use std::io::{self, Write};
+
+use passive_client::run::Collected;
+use passive_client::{Answer, Column, Graph, NodeId};
+use vlab_graphs::csv_cell;
+
+use crate::spec::Names;
+
+pub fn write_answers(out: &mut dyn Write, answers: &[Answer], names: &Names) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    table.write_record(["node", "value"])?;
+    let cell = |node| csv_cell(&names.get(node)).into_owned();
+    for (node, answer) in (0..).zip(answers) {
+        let value = match *answer {
+            Answer::Number(number) => number.to_string(),
+            Answer::Node(partner) => cell(partner),
+            _ => String::new(),
+        };
+        table.write_record([cell(node), value])?;
+    }
+    table.flush()
+}
+
+pub fn write_columns(out: &mut dyn Write, columns: &[Column], names: &Names) -> io::Result<()> {
+    let mut table = csv::Writer::from_writer(out);
+    let mut write_row = |first: &str, rest: Vec<&str>| {
+        table.write_record([first].into_iter().chain(rest).map(|text| csv_cell(text).into_owned()))
+    };
+    write_row("node", columns.iter().map(|column| &*column.name).collect())?;
+    for row in 0..columns.first().map_or(0, |column| column.cells.len()) {
+        let cells = columns.iter().map(|column| &*column.cells[row]);
+        write_row(&names.get(row as NodeId), cells.collect())?;
+    }
+    table.flush()
+}
+
+pub fn write_edges(out: &mut dyn Write, graph: &Graph, names: &Names) -> io::Result<()> {
+    let columns = if graph.is_weighted() { 3 } else { 2 };
+    let mut table = csv::Writer::from_writer(out);
+    table.write_record(&["source", "target", "weight"][..columns])?;
+    for (a, b) in graph.edges() {
+        let name = |node| csv_cell(&names.get(node)).into_owned();
+        table.write_record(&[name(a), name(b), graph.weight(a, b).to_string()][..columns])?;
+    }
+    table.flush()
+}
+
+pub fn write_curves(out: &mut dyn Write, collected: &Collected) -> io::Result<()> {
+    writeln!(out, "curve,time_s,value")?;
+    for (time, rate) in &collected.throughput {
+        writeln!(out, "operations_per_s,{},{rate:.1}", time.as_secs_f64())?;
+    }
+    for (time, count) in &collected.enabled {
+        writeln!(out, "enabled_nodes,{},{count}", time.as_secs_f64())?;
+    }
+    Ok(())
+}

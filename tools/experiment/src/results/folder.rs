@@ -1,0 +1,283 @@
+//! A result folder. Each file appears whole or not at all, `result.json` last.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Context;
+use passive_client::run::Collected;
+use tempfile::NamedTempFile;
+use vlab_console::exit::{Failure, OrBadInput, Outcome};
+
+use super::lock::Lock;
+use super::{RunResult, TraceLine, Watched, files, kept_input, trace};
+use crate::spec::{Experiment, Input, Names, read_script};
+
+const RESULT: &str = "result.json";
+const ANSWER: &str = "answer.csv";
+const CURVES: &str = "curves.csv";
+const INPUT: &str = "input.json.gz";
+const SCRIPT: &str = "program.star";
+const TRACE: &str = "trace.jsonl";
+const FINAL_GRAPH: &str = "final-graph.csv";
+const WATCHED: &str = "watched.jsonl";
+const LOGS: &str = "logs";
+/// Followed by a number, it holds an attempt that has since been made again.
+pub const SET_ASIDE: &str = "unfinished-";
+
+#[derive(Clone, Debug)]
+pub struct Folder(PathBuf);
+
+/// What became of the wish to make a run.
+pub enum Claim {
+    Ours(Reserved),
+    /// It has been made already.
+    Made(Box<RunResult>),
+    /// Another command is at work on it.
+    Busy,
+}
+
+/// A folder that is ready for a result, and that no other command will write to.
+pub struct Reserved {
+    pub folder: Folder,
+    pub(super) locks: Vec<Lock>,
+}
+
+impl Folder {
+    pub fn at(path: PathBuf) -> Self {
+        // A path that ends in a dot cannot be created.
+        Self(path.components().collect())
+    }
+
+    /// The folder given, or a new dated one under `results/`. Nothing is created yet.
+    pub fn choose(given: Option<PathBuf>, program: &str) -> Self {
+        Self::at(given.unwrap_or_else(|| {
+            let now =
+                humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
+            let program = program.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+            // The process id keeps apart the commands that start in the same second.
+            Path::new("results").join(format!("{now}-{program}-{}", std::process::id()))
+        }))
+    }
+
+    pub fn child(&self, name: &str) -> Self {
+        Self(self.0.join(name))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Where the roles of a run on several hosts log.
+    pub fn logs(&self) -> PathBuf {
+        self.0.join(LOGS)
+    }
+
+    pub fn has_result(&self) -> bool {
+        self.0.join(RESULT).exists()
+    }
+
+    /// `result.json` as it stands, with no field added or left out.
+    pub fn read_fields(&self) -> anyhow::Result<Option<serde_json::Value>> {
+        let path = self.0.join(RESULT);
+        let text = match fs::read(&path) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(None);
+            }
+            text => text.with_context(|| format!("cannot read {}", path.display()))?,
+        };
+        serde_json::from_slice(&text).map(Some).with_context(|| self.not_a_result())
+    }
+
+    pub fn read_result(&self) -> anyhow::Result<Option<RunResult>> {
+        let fields = self.read_fields()?;
+        fields.as_ref().map(RunResult::from_json).transpose().with_context(|| self.not_a_result())
+    }
+
+    fn not_a_result(&self) -> String {
+        format!("{} is not a result", self.0.join(RESULT).display())
+    }
+
+    /// `None` if the run kept no copy of its input.
+    pub fn read_input(&self, clients: u32) -> anyhow::Result<Option<Input>> {
+        self.read_if_there(INPUT, |path| kept_input::read(File::open(path)?, clients))
+    }
+
+    pub fn read_script(&self) -> anyhow::Result<Option<String>> {
+        self.read_if_there(SCRIPT, |path| Ok(read_script(path)?))
+    }
+
+    pub fn read_trace(&self) -> anyhow::Result<Option<Vec<TraceLine>>> {
+        self.read_if_there(TRACE, |path| trace::read(BufReader::new(File::open(path)?)))
+    }
+
+    fn read_if_there<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Path) -> anyhow::Result<T>,
+    ) -> anyhow::Result<Option<T>> {
+        let path = self.0.join(name);
+        let contents = path.exists().then(|| read(&path)).transpose();
+        contents.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// The files besides `result.json` that hold figures, and that differ in `other`.
+    pub fn files_differing_from(&self, other: &Self) -> Vec<&'static str> {
+        let differs = |name: &&str| {
+            let ours = fs::read(self.0.join(name));
+            ours.is_ok() && ours.ok() != fs::read(other.0.join(name)).ok()
+        };
+        [ANSWER, CURVES, TRACE].into_iter().filter(differs).collect()
+    }
+
+    /// Reserves the folder, or refuses because it has a result.
+    pub fn reserve(&self) -> Outcome<Reserved> {
+        let lock = self.lock(".writing")?;
+        let lock = lock.ok_or_else(|| self.refusal("is in use by another command"))?;
+        if self.has_result() {
+            return Err(self.refusal("already holds a result, which is never overwritten"));
+        }
+        Ok(Reserved { folder: self.clone(), locks: vec![lock] })
+    }
+
+    /// Finds a finished result of `wanted` here, or else reserves the folder for one. An unfinished
+    /// result of that run is moved into a subfolder.
+    pub fn resume(&self, wanted: &Experiment) -> Outcome<Claim> {
+        // A folder that is only read need not be writable.
+        if let Some(earlier) = self.result_of(wanted)?.filter(RunResult::is_finished) {
+            return Ok(Claim::Made(earlier.into()));
+        }
+        let Some(lock) = self.lock(".writing")? else { return Ok(Claim::Busy) };
+        match self.result_of(wanted)? {
+            Some(earlier) if earlier.is_finished() => return Ok(Claim::Made(earlier.into())),
+            Some(_) => self.set_aside().with_context(|| {
+                format!("cannot set the unfinished result in {} aside", self.0.display())
+            })?,
+            None => {}
+        }
+        Ok(Claim::Ours(Reserved { folder: self.clone(), locks: vec![lock] }))
+    }
+
+    /// A result of another run is refused.
+    fn result_of(&self, wanted: &Experiment) -> Outcome<Option<RunResult>> {
+        match self.read_result().or_bad_input()? {
+            Some(earlier) if !earlier.is_run_of(wanted) => {
+                let difference = if earlier.spec.knows_its_files() {
+                    wanted.difference_from(&earlier.spec).unwrap_or_default()
+                } else {
+                    "it names a file by its path alone, and that file may have changed".to_owned()
+                };
+                Err(self
+                    .refusal(&format!("already holds a result with other settings: {difference}")))
+            }
+            earlier => Ok(earlier),
+        }
+    }
+
+    fn refusal(&self, why: &str) -> Failure {
+        Failure::bad_input(format_args!("{} {why}; choose another --out", self.0.display()))
+    }
+
+    /// This also finds now, and not after hours, that a result would have nowhere to go.
+    pub(super) fn lock(&self, name: &str) -> anyhow::Result<Option<Lock>> {
+        let lock = fs::create_dir_all(&self.0).and_then(|()| Lock::try_take(self.0.join(name)));
+        lock.with_context(|| format!("cannot write to {}", self.0.display()))
+    }
+
+    fn set_aside(&self) -> io::Result<()> {
+        let mut attempts = (1..).map(|number| self.0.join(format!("{SET_ASIDE}{number}")));
+        let aside = attempts.find(|path| !path.exists()).unwrap_or_default();
+        fs::create_dir(&aside)?;
+        let mut present = [CURVES, FINAL_GRAPH, INPUT, SCRIPT, TRACE, LOGS, RESULT]
+            .into_iter()
+            .filter(|name| self.0.join(name).exists());
+        present.try_for_each(|name| fs::rename(self.0.join(name), aside.join(name)))
+    }
+
+    fn filled(
+        &self,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<NamedTempFile> {
+        let temporary = tempfile::Builder::new()
+            .prefix(".partial-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(&self.0)?;
+        let mut out = BufWriter::new(temporary);
+        fill(&mut out)?;
+        let file = out.into_inner().map_err(io::IntoInnerError::into_error)?;
+        file.as_file().sync_all()?;
+        Ok(file)
+    }
+}
+
+impl Reserved {
+    /// What a run under `--watch` has mended since its result was written, in place of the last list.
+    pub fn write_watched(&self, mended: &[Watched]) -> io::Result<()> {
+        let write_lines = |out: &mut dyn Write| {
+            mended.iter().try_for_each(|one| writeln!(out, "{}", serde_json::json!(one)))
+        };
+        self.folder.filled(write_lines)?.persist(self.folder.0.join(WATCHED))?;
+        Ok(())
+    }
+
+    /// `input` is kept beside the result if the settings alone could not make it again.
+    pub fn write(
+        &self,
+        result: &RunResult,
+        collected: &Collected,
+        names: &Names,
+        input: Option<&Input>,
+    ) -> Outcome<()> {
+        let folder = &self.folder;
+        let path = |name| folder.0.join(name);
+        let spec = &result.spec;
+        let needs_keeping =
+            !spec.is_generated() || spec.has_part_file() || spec.setup.start_file.is_some();
+        let write_all = || -> io::Result<()> {
+            if folder.has_result() {
+                return Err(io::Error::other("another result has appeared there"));
+            }
+            if let Some(input) = input.filter(|_| needs_keeping) {
+                folder.filled(|out| kept_input::write(out, input))?.persist(path(INPUT))?;
+            }
+            if let Some(script) = &result.spec.run.script {
+                folder.filled(|out| out.write_all(script.as_bytes()))?.persist(path(SCRIPT))?;
+            }
+            if let Some(moves) = &collected.trace {
+                folder.filled(|out| trace::write(out, moves, names))?.persist(path(TRACE))?;
+            }
+            if !collected.columns.is_empty() {
+                folder
+                    .filled(|out| files::write_columns(out, &collected.columns, names))?
+                    .persist(path(ANSWER))?;
+            } else if let Some(answers) = &collected.answers {
+                folder
+                    .filled(|out| files::write_answers(out, answers, names))?
+                    .persist(path(ANSWER))?;
+            }
+            if let Some(graph) = &collected.final_graph {
+                folder
+                    .filled(|out| files::write_edges(out, graph, names))?
+                    .persist(path(FINAL_GRAPH))?;
+            }
+            folder.filled(|out| files::write_curves(out, collected))?.persist(path(CURVES))?;
+            let line = serde_json::to_string(result)?;
+            folder.filled(|out| writeln!(out, "{line}"))?.persist_noclobber(path(RESULT))?;
+            Ok(())
+        };
+        Ok(write_all()
+            .with_context(|| format!("cannot write the result to {}", folder.0.display()))?)
+    }
+}
+
+impl Drop for Reserved {
+    fn drop(&mut self) {
+        // The folder's own lock comes first, and must go before an empty folder can.
+        self.locks.drain(..1);
+        let _ = fs::remove_dir(&self.folder.0);
+    }
+}

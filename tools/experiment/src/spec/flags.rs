@@ -1,0 +1,364 @@
+//! The flags that describe a run.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use delay_proxy::model::{Delay, parse_duration};
+use passive_client::Registry;
+use passive_client::run::{Layout, Mode, Predicate, Route, RunSpec, Skip, Start};
+use vlab_console::connect::parse_positive_duration;
+use vlab_console::exit::{Failure, Outcome};
+use vlab_graphs::{GraphSpec, PartitionSpec, ReadArgs};
+use voldemort_proto::Quorum;
+
+use super::delays::{Delays, Rtt};
+use super::program::{ProgramFlags, ProgramName};
+use super::start::StartFlag;
+use super::{Backend, Environment, Experiment, Fault, Hosts, Input, Setup, USUAL_SERVERS, faults};
+use crate::lab::explain_setting;
+
+pub const USUAL_SERVER_TIME: Duration = Duration::from_micros(200);
+const MOST_SERVERS: u64 = 256;
+
+const SERVERS: &str = "The run's own servers (under --sim, or without --bootstrap)";
+const LAYOUT: &str = "Clients and delays";
+const VARIANTS: &str = "Variants";
+const LIMITS: &str = "Limits";
+
+#[derive(Clone, clap::Args)]
+pub struct RunFlags {
+    /// A graph file, - for standard input, or a generator: regular:N[:DEGREE], social:N,
+    /// planar:N, planar-uniform:N, ring:N, grid:ROWS:COLUMNS or tree:N.
+    #[arg(long, required = true)]
+    graph: Option<GraphSpec>,
+    /// A script such as hops.star, or a name from `vlab program list`.
+    #[arg(long, default_value = "coloring", value_name = "NAME|FILE")]
+    program: ProgramName,
+    #[command(flatten)]
+    program_flags: ProgramFlags,
+    /// How clients execute it. `vlab run` takes a comma list and compares them.
+    #[arg(long, default_value = "eve-as", value_delimiter = ',', value_parser = one_of::<Mode>(Mode::NAMES))]
+    pub mode: Vec<Mode>,
+    /// The states to start from: zero, random, or an answer.csv.
+    #[arg(long, default_value = "zero", value_name = "zero|random|FILE")]
+    pub(super) start: StartFlag,
+    /// Decides generated graphs, partitions, random states, picks and delays.
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    /// Draw the graph from this seed, so that it stays the same while --seed varies.
+    #[arg(long, value_name = "SEED")]
+    pub graph_seed: Option<u64>,
+    /// Leave the run's keys in the store afterwards.
+    #[arg(long)]
+    pub keep: bool,
+    /// Keep the clients up after convergence, mending corrupted records, until the run is stopped.
+    #[arg(long)]
+    pub watch: bool,
+    /// The run's id [default: a new one].
+    #[arg(long, value_name = "ID")]
+    pub run_id: Option<String>,
+    /// A fault to inject, such as 'at converged corrupt 10%' or 'at 5s crash client 3 for 2s'. Repeat it
+    /// for a timetable.
+    #[arg(long, help_heading = "Faults", value_name = "EVENT", long_help = faults::HELP)]
+    fault: Vec<Fault>,
+
+    /// [default: 30, or the number of nodes if that is smaller]
+    #[arg(long, help_heading = LAYOUT, value_name = "N", value_parser = role_count())]
+    pub clients: Option<u32>,
+    /// Client machines, each with its own proxy [default: 6, or the number of clients].
+    #[arg(long, help_heading = LAYOUT, value_name = "N", value_parser = role_count())]
+    machines: Option<u32>,
+    /// sequential, random, metis, or a gpmetis part file.
+    #[arg(long, help_heading = LAYOUT, default_value_t)]
+    pub partition: PartitionSpec,
+    /// Added round trip: 50ms, or NEAR/FAR, where machine m is near node m mod N only.
+    #[arg(long, help_heading = LAYOUT, value_name = "DELAY[/DELAY]", allow_hyphen_values = true)]
+    rtt: Option<Rtt>,
+    /// master, as the Java client does, or fanout, as the paper says.
+    #[arg(long, help_heading = LAYOUT, default_value_t, value_parser = one_of::<Route>(Route::NAMES))]
+    route: Route,
+    /// Replicas that must answer a read and a write [default: the mode's own].
+    #[arg(long, help_heading = LAYOUT, value_name = "R,W")]
+    quorum: Option<Quorum>,
+    /// Monitors, in the rollback modes [default: 3].
+    #[arg(long, help_heading = LAYOUT, value_name = "N", value_parser = role_count())]
+    monitors: Option<u32>,
+    /// Added round trip to the monitors [default: the far round trip].
+    #[arg(long, help_heading = LAYOUT, value_name = "DELAY", allow_hyphen_values = true)]
+    monitor_rtt: Option<Delay>,
+
+    /// How many servers [default: 3].
+    #[arg(long, help_heading = SERVERS, value_name = "N", value_parser = server_count())]
+    servers: Option<usize>,
+    /// How many of them keep each key [default: 3, or the number of servers if that is smaller].
+    #[arg(long, help_heading = SERVERS, value_name = "N", value_parser = server_count())]
+    replicas: Option<usize>,
+    /// Under --sim, what a request takes besides the added delay [default: 200us].
+    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_positive_duration)]
+    server_time: Option<Duration>,
+    /// Under --sim, the requests that a server works on at once. Others wait [default: no limit].
+    #[arg(long, help_heading = SERVERS, value_name = "N", value_parser = role_count())]
+    server_threads: Option<u32>,
+    /// The part of --server-time for which a request holds a thread [default: all of it].
+    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_positive_duration, requires = "server_threads")]
+    thread_time: Option<Duration>,
+    /// What each key after the first adds to the time of a batch [default: 0s].
+    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_duration, requires = "server_threads")]
+    key_time: Option<Duration>,
+
+    /// Log the versions read and written, and count the writes that rested on a superseded state.
+    #[arg(long, help_heading = VARIANTS)]
+    audit: bool,
+    /// Write every move with the states that it read, for `vlab trace`.
+    #[arg(long, help_heading = VARIANTS)]
+    trace: bool,
+    /// Something that should never hold, such as 'Lyon=1 and Dijon=1'. The run reports each time
+    /// that it did, and how soon a monitor saw it. Repeat it for several.
+    #[arg(long, help_heading = VARIANTS, value_name = "TERM [and TERM]...")]
+    predicate: Vec<Predicate>,
+    /// In the rollback modes, write two markers around each lock, as the paper's authors do.
+    #[arg(long, help_heading = VARIANTS)]
+    markers: bool,
+    /// In `color-once`, lock only the neighbours that have no colour yet, as the paper's authors do.
+    #[arg(long, help_heading = VARIANTS)]
+    lock_uncolored: bool,
+    /// In `adaptive`, the notices after which a client changes to sequential consistency.
+    #[arg(long, help_heading = VARIANTS, default_value_t = RunSpec::default().switch_after, value_name = "N")]
+    switch_after: u64,
+    /// Let monitors compare wall-clock times, give or take --skew-bound, in place of counters.
+    #[arg(long, help_heading = VARIANTS)]
+    clock_test: bool,
+    /// Pass over nodes whose neighbours have not changed. `fast` does so by itself.
+    #[arg(long, help_heading = VARIANTS, default_value_t, value_parser = one_of::<Skip>(Skip::NAMES))]
+    skip: Skip,
+    /// How far the client hosts' clocks may disagree, for --clock-test, --skip and --predicate.
+    #[arg(long, help_heading = VARIANTS, default_value = "10ms", value_name = "DURATION", value_parser = parse_duration)]
+    skew_bound: Duration,
+    /// In `fast`, the most requests that a client keeps open to one node.
+    #[arg(long, help_heading = VARIANTS, default_value_t = 32, value_name = "N")]
+    in_flight: usize,
+    /// In `fast`, one key for each node, or many nodes packed into one record, which is far quicker.
+    #[arg(long, help_heading = VARIANTS, default_value_t, value_parser = one_of::<Layout>(Layout::NAMES))]
+    layout: Layout,
+
+    /// End a run that has not converged by then, in virtual time under --sim; or none
+    /// [default: only a run that is plainly in livelock is ended].
+    #[arg(long, help_heading = LIMITS, value_name = "DURATION")]
+    time_limit: Option<Limit>,
+    /// Fail a run that has waited this long for a role or a replica.
+    #[arg(long, help_heading = LIMITS, default_value = "10m", value_name = "DURATION")]
+    give_up_after: Limit,
+    /// The longest pause between a role's signs of life [default: 1s; 10s under --sim without --fault].
+    #[arg(long, help_heading = LIMITS, value_name = "DURATION", value_parser = parse_positive_duration)]
+    heartbeat: Option<Duration>,
+
+    #[command(flatten, next_help_heading = "Reading the graph file")]
+    pub read: ReadArgs,
+}
+
+impl RunFlags {
+    /// It is required, unless `--vary` gives it.
+    pub fn graph(&self) -> Outcome<&GraphSpec> {
+        self.graph.as_ref().ok_or_else(|| Failure::bad_input("name a graph with --graph"))
+    }
+
+    /// One run of these flags. It is refused if it cannot be made in `environment`.
+    pub fn describe(
+        &self,
+        mode: Mode,
+        seed: u64,
+        input: &Input,
+        environment: &Environment,
+        registry: &Registry,
+    ) -> Outcome<Experiment> {
+        let setup = self.setup(input, environment)?;
+        let hosts = environment.hosts.as_ref();
+        let mut run = self.program_flags.spec(&self.program, registry)?;
+        let usual_machines = hosts.and_then(Hosts::usual_machines).unwrap_or(run.machines);
+        run.mode = mode;
+        run.route = self.route;
+        run.quorum = self.quorum.map(|quorum| (quorum.reads(), quorum.writes()));
+        run.start = self.start.start;
+        run.seed = seed;
+        run.clients = input.clients;
+        run.machines = self.machines.unwrap_or(usual_machines.min(input.clients));
+        run.monitors =
+            self.monitors.or(hosts.and_then(Hosts::usual_monitors)).unwrap_or(run.monitors);
+        run.timeout = environment.timeout;
+        run.markers = self.markers;
+        run.lock_uncolored = self.lock_uncolored;
+        run.switch_after = self.switch_after;
+        run.skip = self.skip;
+        run.clock_test = self.clock_test;
+        run.skew_bound = self.skew_bound;
+        run.audit = self.audit;
+        run.trace = self.trace;
+        run.predicates.clone_from(&self.predicate);
+        run.in_flight = self.in_flight;
+        run.layout = self.layout;
+        run.watch = self.watch;
+        run.time_limit = self.time_limit.and_then(|limit| limit.0);
+        run.runs_on_in_livelock = matches!(self.time_limit, Some(Limit(None)));
+        run.give_up_after = self.give_up_after.0;
+        run.heartbeat = self.heartbeat.unwrap_or(setup.usual_heartbeat());
+
+        // A bad value is refused even where this mode would not heed it.
+        (run.near_rtt, run.far_rtt) = setup.delays.mean_range();
+        run.validate(setup.replicas).map_err(explain_setting)?;
+        for fault in &setup.faults {
+            fault
+                .check(&run, &setup, environment.cluster.as_ref())
+                .map_err(|why| refuse(fault, why))?;
+        }
+        if run.script.is_some() && setup.faults.iter().any(Fault::draws_states) {
+            let mut drawing = run.clone();
+            drawing.start = Start::Random;
+            input.admit_graph(registry, &drawing)?;
+        }
+        Ok(Experiment::new(run, setup))
+    }
+
+    fn setup(&self, input: &Input, environment: &Environment) -> Outcome<Setup> {
+        let (servers, replicas) = self.servers_and_replicas(environment)?;
+        let graph = self.graph()?;
+        let is_part_file = matches!(self.partition, PartitionSpec::File(_));
+        let server_time = self.server_time(environment.backend)?;
+        Ok(Setup {
+            backend: environment.backend,
+            graph: graph.to_string(),
+            graph_seed: self
+                .graph_seed
+                .filter(|_| graph.depends_on_seed() || self.read.depends_on_seed()),
+            nodes: input.source.graph.node_count(),
+            graph_checksum: input.source.checksum.clone(),
+            weights: self.read.weights.as_ref().map(ToString::to_string),
+            unweighted_checksum: self
+                .read
+                .depends_on_seed()
+                .then(|| input.source.graph.unweighted_checksum()),
+            names_checksum: input.source.names_checksum.clone(),
+            partition: self.partition.to_string(),
+            partition_checksum: is_part_file.then(|| input.partition_checksum()),
+            script_checksum: None,
+            start_file: self.start.file.as_ref().map(|path| path.display().to_string()),
+            start_checksum: input.start.as_ref().map(|rows| rows.checksum()),
+            delays: Delays { rtt: self.rtt.clone(), monitor_rtt: self.monitor_rtt.clone() },
+            faults: self.fault.clone(),
+            servers,
+            replicas,
+            store: environment.cluster.as_ref().map(|cluster| cluster.store.clone()),
+            hosts: environment.hosts.as_ref().map(Hosts::to_string),
+            server_time,
+            server_threads: self.server_threads,
+            thread_time: self.thread_time.filter(|&time| Some(time) != server_time),
+            key_time: self.key_time.filter(|time| !time.is_zero()),
+            run_id: self.run_id.clone(),
+            keep: self.keep,
+        })
+    }
+
+    fn servers_and_replicas(&self, environment: &Environment) -> Outcome<(usize, usize)> {
+        let servers = self.servers.unwrap_or(USUAL_SERVERS);
+        let replicas = self.replicas.unwrap_or(servers.min(USUAL_SERVERS));
+        match &environment.cluster {
+            Some(_) if self.servers.or(self.replicas).is_some() => Err(Failure::bad_input(
+                "--servers and --replicas describe the run's own servers; on a cluster, choose a --store",
+            )),
+            Some(cluster) => Ok((cluster.nodes.len(), cluster.replicas)),
+            None if replicas > servers => Err(Failure::bad_input(format_args!(
+                "--replicas is {replicas}, with only {servers} --servers"
+            ))),
+            None => Ok((servers, replicas)),
+        }
+    }
+
+    fn server_time(&self, backend: Backend) -> Outcome<Option<Duration>> {
+        let time = self.server_time.unwrap_or(USUAL_SERVER_TIME);
+        let refusal = if backend != Backend::Sim {
+            if self.server_time.is_none() && self.server_threads.is_none() {
+                return Ok(None);
+            }
+            "--server-time and --server-threads need --sim"
+        } else if time.max(self.key_time.unwrap_or_default()) > Duration::from_secs(1) {
+            "--server-time and --key-time must be at most 1s"
+        } else if self.thread_time > Some(time) {
+            "--thread-time is a part of --server-time, and cannot be longer"
+        } else {
+            return Ok(Some(time));
+        };
+        Err(Failure::bad_input(refusal))
+    }
+
+    /// The modes of a sweep share its flags, and each takes those that mean something to it.
+    /// This refuses a flag that none of `modes` would heed.
+    pub fn check_heeded_by(&self, modes: &[Mode]) -> Outcome<()> {
+        let is_heeded = |field: &str| {
+            modes.iter().any(|&mode| {
+                let mut spec = RunSpec::default();
+                spec.mode = mode;
+                !spec.unheeded().contains(&field)
+            })
+        };
+        let needs = [
+            (self.markers, "markers", "--markers needs a rollback mode"),
+            (self.lock_uncolored, "lock_uncolored", "--lock-uncolored needs a mode with locks"),
+            (self.clock_test, "clock_test", "--clock-test needs a rollback mode"),
+            (
+                self.switch_after != RunSpec::default().switch_after,
+                "switch_after",
+                "--switch-after needs --mode adaptive",
+            ),
+            (self.skip != Skip::None, "skip", "--skip does not apply to --mode fast"),
+            (self.layout != Layout::Nodes, "layout", "--layout needs --mode fast"),
+        ];
+        if let Some((.., why)) =
+            needs.iter().find(|(is_given, field, _)| *is_given && !is_heeded(field))
+        {
+            return Err(Failure::bad_input(why));
+        }
+        if (1..self.mode.len()).any(|at| self.mode[..at].contains(&self.mode[at])) {
+            return Err(Failure::bad_input("--mode names a mode twice"));
+        }
+        match self.fault.iter().find(|fault| fault.concerns_monitor() && !is_heeded("monitors")) {
+            Some(fault) => Err(refuse(fault, "only the rollback modes have monitors")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn refuse(fault: &Fault, why: impl std::fmt::Display) -> Failure {
+    Failure::bad_input(format_args!("--fault '{fault}': {why}"))
+}
+
+pub fn usual_clients(nodes: usize) -> u32 {
+    RunSpec::default().clients.min(nodes.try_into().unwrap_or(u32::MAX))
+}
+
+fn server_count() -> impl TypedValueParser<Value = usize> {
+    clap::value_parser!(u64).range(1..=MOST_SERVERS).map(|count| count as usize)
+}
+
+pub(super) fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err: std::error::Error + Send + Sync + 'static> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+}
+
+fn role_count() -> impl TypedValueParser<Value = u32> {
+    clap::value_parser!(u32).range(1..=i64::from(RunSpec::MAX_ROLES))
+}
+
+/// A duration, or `none`.
+#[derive(Clone, Copy)]
+struct Limit(Option<Duration>);
+
+impl FromStr for Limit {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let limit = (text != "none").then(|| parse_positive_duration(text));
+        limit.transpose().map(Self).map_err(|why| format!("{why}; for no limit, write none"))
+    }
+}

@@ -1,0 +1,200 @@
+//! The graph of a run, divided among its clients.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use passive_client::run::{RunError, RunSpec};
+use passive_client::{Graph, NodeId, Registry};
+use serde::{Deserialize, Serialize};
+use vlab_console::exit::{Failure, OrBadInput, Outcome};
+use vlab_graphs::{GraphSpec, PartitionSpec, ReadArgs};
+
+use super::flags::usual_clients;
+use super::{Experiment, RunFlags, StartRows, checksum, faults};
+use crate::lab::explain_run;
+
+pub struct Input {
+    pub source: Arc<NamedGraph>,
+    pub clients: u32,
+    /// Each node's client.
+    pub owners: Vec<u32>,
+    /// `None` unless the run starts from an answer.
+    pub start: Option<Arc<StartRows>>,
+}
+
+/// A graph as it was read or generated.
+pub struct NamedGraph {
+    pub graph: Graph,
+    pub names: Names,
+    pub checksum: String,
+    pub names_checksum: Option<String>,
+}
+
+/// The nodes as the input names them; empty if each is named by its number.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Names(Vec<String>);
+
+impl Names {
+    pub fn decode(bytes: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(if bytes.is_empty() { b"[]" } else { bytes })
+    }
+
+    pub fn encode(&self) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(self)
+    }
+
+    /// The node called `name`, in a graph of `nodes` nodes.
+    pub fn find(&self, name: &str, nodes: usize) -> Option<NodeId> {
+        (0..nodes as NodeId).find(|&node| self.get(node) == name)
+    }
+
+    pub fn get(&self, node: NodeId) -> Cow<'_, str> {
+        self.0.get(node as usize).map_or_else(|| node.to_string().into(), Cow::from)
+    }
+}
+
+impl NamedGraph {
+    pub fn new(graph: Graph, names: Names) -> Outcome<Self> {
+        let names_checksum = Some(checksum(names.encode()?)).filter(|_| !names.0.is_empty());
+        let graph = graph.with_names(&names.0[..]);
+        Ok(Self { checksum: graph.checksum(), names_checksum, graph, names })
+    }
+
+    pub fn load(spec: &GraphSpec, args: &ReadArgs, seed: u64) -> Outcome<Self> {
+        let loaded = spec.load(args, seed).or_bad_input()?;
+        if loaded.graph.node_count() == 0 {
+            return Err(Failure::bad_input(format_args!("{spec} has no nodes")));
+        }
+        if loaded.format.is_some() {
+            tracing::info!("{spec}: {}", loaded.account());
+        }
+        loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let graph = loaded.graph;
+        let name = |node| loaded.labels.get(node).to_string();
+        let is_numbered = graph.nodes().all(|node| name(node) == node.to_string());
+        let names = Names(if is_numbered { Vec::new() } else { graph.nodes().map(name).collect() });
+        Self::new(graph, names)
+    }
+}
+
+impl Input {
+    pub fn divide(
+        source: Arc<NamedGraph>,
+        partition: &PartitionSpec,
+        clients: Option<u32>,
+        seed: u64,
+    ) -> Outcome<Self> {
+        let parts_in_file = partition.parts().or_bad_input()?;
+        let clients = clients
+            .or(parts_in_file.map(|parts| parts.try_into().unwrap_or(u32::MAX)))
+            .unwrap_or(usual_clients(source.graph.node_count()));
+        let owners = partition.assign(&source.graph, clients as usize, seed).or_bad_input()?;
+        Ok(Self { source, clients, owners, start: None })
+    }
+
+    /// Draws or reads the input of an earlier run again.
+    pub fn again(Experiment { run, setup }: &Experiment) -> Outcome<Self> {
+        let graph: GraphSpec = setup.graph.parse().map_err(Failure::bad_input)?;
+        let partition: PartitionSpec = setup.partition.parse().map_err(Failure::bad_input)?;
+        let mut read = ReadArgs::default();
+        read.weights =
+            setup.weights.as_deref().map(str::parse).transpose().map_err(Failure::bad_input)?;
+        let source = NamedGraph::load(&graph, &read, setup.graph_seed.unwrap_or(run.seed))?;
+        Self::divide(source.into(), &partition, Some(run.clients), run.seed)
+    }
+
+    /// Refuses an input whose contents are not those that `spec` describes.
+    pub fn check_is_of(&self, Experiment { setup, .. }: &Experiment) -> Outcome<()> {
+        let changed = if self.source.checksum != setup.graph_checksum {
+            &setup.graph
+        } else if setup
+            .partition_checksum
+            .as_ref()
+            .is_some_and(|then| *then != self.partition_checksum())
+        {
+            &setup.partition
+        } else if self.start.as_ref().map(|rows| rows.checksum()) != setup.start_checksum {
+            setup.start_file.as_deref().unwrap_or("the start")
+        } else {
+            return Ok(());
+        };
+        Err(Failure::bad_input(format_args!(
+            "{changed} has changed: its checksum is not the run's"
+        )))
+    }
+
+    pub fn partition_checksum(&self) -> String {
+        checksum(self.owners.iter().flat_map(|owner| owner.to_le_bytes()).collect::<Vec<_>>())
+    }
+
+    /// Refuses an unknown program, a graph on which it cannot end, a start that it cannot read, and
+    /// a fault that cannot strike this graph.
+    pub fn admit(&self, registry: &Registry, spec: &Experiment) -> Outcome<()> {
+        self.admit_graph(registry, &spec.run)?;
+        if let Some(rows) = &self.start {
+            rows.states(&spec.run, &self.source, registry)?;
+        }
+        faults::rehearse(spec, &self.source, registry)
+    }
+
+    pub(super) fn admit_graph(&self, registry: &Registry, spec: &RunSpec) -> Outcome<()> {
+        spec.admit(registry, &self.source.graph).map_err(|error| match error {
+            RunError::GraphRefused(why) => {
+                Failure::bad_input(why.describe(|node| self.source.names.get(node).into()))
+            }
+            error => explain_run(error),
+        })
+    }
+}
+
+/// The inputs of a sweep. Each file is read once, so that all runs see the same contents, and
+/// a pipe will do. Of what is drawn from a seed only the latest is kept.
+#[derive(Default)]
+pub struct Inputs {
+    graph_files: HashMap<String, Arc<NamedGraph>>,
+    /// By the file and the names of the nodes, which are all that its rows depend on.
+    start_files: HashMap<String, Option<Arc<StartRows>>>,
+    latest_graph: Option<(String, Arc<NamedGraph>)>,
+    latest_input: Option<(String, Arc<Input>)>,
+}
+
+impl Inputs {
+    pub fn get(&mut self, flags: &RunFlags, seed: u64) -> Outcome<Arc<Input>> {
+        let spec = flags.graph()?;
+        let graph_seed = flags.graph_seed.unwrap_or(seed);
+        let drawn_from =
+            (spec.depends_on_seed() || flags.read.depends_on_seed()).then_some(graph_seed);
+        let graph_key = format!("{spec} {:?} {drawn_from:?}", flags.read);
+        let input_key =
+            format!("{graph_key} {} {:?} {:?} {seed}", flags.partition, flags.clients, flags.start);
+        if let Some((_, input)) = self.latest_input.as_ref().filter(|(key, _)| *key == input_key) {
+            return Ok(Arc::clone(input));
+        }
+
+        let latest = self.latest_graph.take().filter(|(key, _)| *key == graph_key);
+        let known = latest.map(|(_, graph)| graph).or(self.graph_files.get(&graph_key).cloned());
+        self.latest_input = None;
+        let graph = match known {
+            Some(graph) => graph,
+            None => Arc::new(NamedGraph::load(spec, &flags.read, graph_seed)?),
+        };
+        if drawn_from.is_none() {
+            self.graph_files.insert(graph_key.clone(), Arc::clone(&graph));
+        }
+        self.latest_graph = Some((graph_key, Arc::clone(&graph)));
+        let start_key =
+            format!("{:?} {} {:?}", flags.start, graph.graph.node_count(), graph.names_checksum);
+        let start = match self.start_files.entry(start_key) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => new.insert(flags.start.read(&graph)?.map(Arc::new)).clone(),
+        };
+        let input = Arc::new(Input {
+            start,
+            ..Input::divide(graph, &flags.partition, flags.clients, seed)?
+        });
+        self.latest_input = Some((input_key, Arc::clone(&input)));
+        Ok(input)
+    }
+}

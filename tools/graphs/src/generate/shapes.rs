@@ -1,0 +1,37 @@
+//! Rings, grids and trees.
+
+use rand::RngExt;
+
+use super::Edge;
+use crate::Random;
+
+pub fn ring(nodes: u32) -> Vec<Edge> {
+    (0..nodes).map(|node| (node, (node + 1) % nodes)).collect()
+}
+
+/// Nodes are numbered row by row.
+pub fn grid(rows: u32, columns: u32) -> Vec<Edge> {
+    let nodes = rows * columns;
+    let across = (1..nodes).filter(|node| node % columns != 0).map(|node| (node - 1, node));
+    let down = (columns..nodes).map(|node| (node - columns, node));
+    across.chain(down).collect()
+}
+
+/// Every tree on these nodes is equally likely.
+///
+/// This is Aldous and Broder's walk on the complete graph: each node keeps the edge by which the
+/// walk first reached it.
+pub fn tree(nodes: u32, random: &mut Random) -> Vec<Edge> {
+    let mut edges = Vec::with_capacity(nodes as usize - 1);
+    let mut is_reached = vec![false; nodes as usize];
+    let mut here = 0;
+    is_reached[0] = true;
+    while edges.len() + 1 < nodes as usize {
+        let next = random.random_range(0..nodes);
+        if !std::mem::replace(&mut is_reached[next as usize], true) {
+            edges.push((here, next));
+        }
+        here = next;
+    }
+    edges
+}

@@ -1,0 +1,19 @@
+//! A first look at the cluster that a command names.
+
+use vlab_console::cluster::{ClusterAccess, explain};
+use vlab_console::exit::Outcome;
+use vlab_experiment::lab::open_lab;
+use vlab_experiment::results::SINGLE_REPLICA_WARNING;
+use vlab_experiment::spec::{Backend, ClusterFacts};
+
+/// What a cluster is, and how it keeps the store that is to hold runs.
+pub async fn look_at_cluster(access: &ClusterAccess) -> Outcome<(Backend, ClusterFacts)> {
+    let lab = open_lab(access.config.clone(), &access.store).await?;
+    let replicas = lab.replica_count();
+    if replicas == 1 {
+        tracing::warn!("{SINGLE_REPLICA_WARNING}");
+    }
+    let nodes = lab.client().cluster().nodes().iter().map(|node| node.id()).collect();
+    let facts = ClusterFacts { store: access.store.clone(), nodes, replicas };
+    Ok((Backend::of(lab.client()).await.map_err(explain)?, facts))
+}

@@ -1,0 +1,4 @@
+//! The commands that measure a cluster.
+
+pub mod bench;
+pub mod calibrate;

@@ -1,0 +1,46 @@
+//! Reading the result folders under a folder.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use vlab_console::exit::describe;
+use vlab_experiment::results::{Folder, find_result_folders};
+
+use super::{Faults, Run};
+
+#[derive(Default)]
+pub struct Gathered {
+    pub runs: Vec<Run>,
+    /// Why each unreadable file or folder is so.
+    pub left_out: Vec<String>,
+}
+
+/// Fails only if there is no readable result at all.
+pub fn gather(root: &Path) -> anyhow::Result<Gathered> {
+    fs::read_dir(root).with_context(|| format!("cannot read the folder {}", root.display()))?;
+    let mut found = Gathered::default();
+    for folder in find_result_folders(root) {
+        match folder.and_then(|folder| read_run(root, &folder)) {
+            Ok(run) => found.runs.extend(run),
+            Err(error) => found.left_out.push(describe(&error)),
+        }
+    }
+    match (&found.runs[..], &found.left_out[..]) {
+        ([], []) => bail!(
+            "there is no result.json under {}; `vlab run --out DIR` makes one",
+            root.display()
+        ),
+        ([], causes) => bail!("no result can be read: {}", causes.join("; ")),
+        _ => Ok(found),
+    }
+}
+
+fn read_run(root: &Path, folder: &Folder) -> anyhow::Result<Option<Run>> {
+    let path = Path::new(".").join(folder.path().strip_prefix(root).unwrap_or(folder.path()));
+    let Some(result) = folder.read_result()? else { return Ok(None) };
+    let file = folder.path().join("result.json");
+    let faults: Faults = serde_json::from_slice(&fs::read(&file)?)
+        .with_context(|| format!("{} is not a result", file.display()))?;
+    Ok(Some(Run::new(path, result, faults)))
+}
