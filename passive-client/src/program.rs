@@ -21,11 +21,24 @@ impl RunSpec {
 
     /// The program on `graph`, to fire its rules without a store.
     pub fn in_memory(&self, registry: &Registry, graph: &Graph) -> Result<InMemory, RunError> {
-        InMemory::new(&self.prepare(registry)?, graph, self.root.as_deref())
+        InMemory::new(&self.find(registry)?, graph, self.root.as_deref())
             .map_err(RunError::GraphRefused)
     }
 
+    /// The program, for a run on a store.
     pub(crate) fn prepare(&self, registry: &Registry) -> Result<Prepared, RunError> {
+        let program = self.find(registry)?;
+        if program.has_legitimate {
+            return Err(RunError::ProgramRefused(ProgramError::new(format!(
+                "{} defines legitimate(nodes), so it need not fall silent, and a run could not \
+                 tell when it is done; use `vlab program check` or `vlab program worst`",
+                self.program
+            ))));
+        }
+        Ok(program)
+    }
+
+    fn find(&self, registry: &Registry) -> Result<Prepared, RunError> {
         let found = match &self.script {
             Some(script) => self.prepare_script(script).map(Some),
             None => registry.find(&self.program, self.pick, &self.params),
@@ -36,8 +49,10 @@ impl RunSpec {
         };
         let program = found.map_err(RunError::ProgramRefused)?.ok_or_else(unknown)?;
         if self.start == Start::Random && !program.has_random {
-            let reason =
-                format!("{} must define random(node, dice) for random states", self.program);
+            let reason = format!(
+                "{} must define random(node, dice) or states(node) for random states",
+                self.program
+            );
             return Err(RunError::ProgramRefused(ProgramError::new(reason)));
         }
         Ok(program)

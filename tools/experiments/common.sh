@@ -83,10 +83,11 @@ run_case() {
   [ -z "$authors" ] || kind=${kind/planar/planar-uniform}
   local run=(run --program "$program" --graph "$kind:$nodes" --out "$out/$folder" "$@" "${shared_flags[@]}")
   [[ $* == *'--vary rtt'* ]] || run+=(--rtt "$rtt")
+  [[ $program != coloring || ${run[*]} =~ (--|--vary\ )pick ]] || run+=(--pick least)
   [[ -z $authors || $program == coloring ]] || run+=(--param to_lower=true)
   [[ -z $authors || $program == matching ]] || run+=(--param start_at_id=true)
   for mode in $modes; do
-    # Without locks only the coin is sure to end; the paper's skipping can miss a change for good.
+    # Without locks the paper's picks may never end; its skipping can miss a change for good.
     case "$program $mode $*" in
       *'--pick coin'*) unlimited+=("$mode") ;;
       'coloring eve-as'* | *'--skip paper'*)

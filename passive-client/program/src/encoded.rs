@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::rules::{Action, Answers, Around, Cell, Check, Rules, Stored, Value};
+use super::rules::{Action, Answers, Around, Cell, Check, Legitimacy, Rules, Stored, Value};
 use crate::{Answer, Dice, Graph, Instance, NodeId, Place, Program, ProgramError, View};
 
 pub struct Encoded<P> {
@@ -170,5 +170,18 @@ impl<P: Program> Rules for Encoded<P> {
 
     fn admit(&self, graph: &Graph) -> Result<(), ProgramError> {
         self.program.admit(graph)
+    }
+
+    fn legitimate(&self, records: &[Stored<'_>]) -> Result<Option<Legitimacy>, ProgramError> {
+        let (Some(test), Some(instance)) = (self.program.legitimate(), &self.instance) else {
+            return Ok(None);
+        };
+        let holds = test(instance, &self.decode_all(records));
+        Ok(Some(Legitimacy { holds, rests_on: instance.graph().nodes().collect() }))
+    }
+
+    fn states(&self, place: &Place<'_>) -> Result<Option<Vec<Value>>, ProgramError> {
+        let states = self.program.states(&self.place(*place));
+        Ok(states.map(|states| states.iter().map(|state| self.encode(state)).collect()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::rules::{Action, Answers, Around, Cell, Check, Rules, Stored, Value};
+use super::rules::{Action, Answers, Around, Cell, Check, Legitimacy, Rules, Stored, Value};
 use crate::{Dice, Graph, NodeId, Place, ProgramError};
 
 /// Rules whose panics come back as errors.
@@ -65,5 +65,13 @@ impl<R: Rules> Rules for Guarded<R> {
 
     fn admit(&self, graph: &Graph) -> Result<(), ProgramError> {
         guard(None, || self.0.admit(graph))
+    }
+
+    fn legitimate(&self, records: &[Stored<'_>]) -> Result<Option<Legitimacy>, ProgramError> {
+        guard(None, || self.0.legitimate(records))
+    }
+
+    fn states(&self, place: &Place<'_>) -> Result<Option<Vec<Value>>, ProgramError> {
+        guard(Some(place.node), || self.0.states(place))
     }
 }

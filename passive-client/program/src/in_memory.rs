@@ -1,9 +1,11 @@
 //! A program's rules, fired by the caller and without a store.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::param::Params;
-use super::{Action, Check, Column, Prepared, Rules, Stored, Value};
+use super::rules::falls_at;
+use super::{Action, Check, Column, Legality, Legitimacy, Prepared, Rules, Stored, Value};
 use crate::{Dice, Graph, NodeId, Param, Place, ProgramError};
 
 /// A program on one graph. States are the text of their records, and the caller keeps them.
@@ -14,6 +16,7 @@ pub struct InMemory {
     reach: Graph,
     max_degree: usize,
     params: Params,
+    has_legitimate: bool,
 }
 
 fn text(value: &Value) -> String {
@@ -36,6 +39,7 @@ impl InMemory {
             reach: graph.reach(program.radius).into_owned(),
             max_degree: graph.max_degree(),
             params: program.params.clone(),
+            has_legitimate: program.has_legitimate,
         })
     }
 
@@ -94,6 +98,62 @@ impl InMemory {
             Action::SitOut => Some(state_of(node).to_owned()),
             Action::Write(value) => Some(text(&value)),
         })
+    }
+
+    /// Each state that a visit to an enabled `node` can give, with its probability. `None` if the
+    /// dice can fall in too many ways to list, and empty if the node is not enabled.
+    pub fn outcomes<'a>(
+        &self,
+        node: NodeId,
+        state_of: impl Fn(NodeId) -> &'a str,
+    ) -> Result<Option<Vec<(String, f64)>>, ProgramError> {
+        let mut falls = falls_at(&self.place(node));
+        let mut outcomes = BTreeMap::new();
+        while let Some((next, probability)) = falls.next(|dice| self.visit(node, &state_of, dice)) {
+            if let Some(next) = next? {
+                *outcomes.entry(next).or_default() += probability;
+            }
+        }
+        Ok(falls.were_all().then(|| outcomes.into_iter().collect()))
+    }
+
+    /// Whether a visit to `node` could write `next`.
+    pub fn could_write<'a>(
+        &self,
+        node: NodeId,
+        state_of: impl Fn(NodeId) -> &'a str,
+        next: &str,
+    ) -> Result<Legality, ProgramError> {
+        let record = |node| Some(state_of(node).as_bytes());
+        let around: Vec<_> = self.reads(node).iter().map(|&other| record(other)).collect();
+        self.rules.could_write(self.place(node), record(node), &around, next.as_bytes())
+    }
+
+    /// The states that the program lists for `node`, or else all that its `random` can give.
+    /// `None` if those are too many to list.
+    pub fn states(&self, node: NodeId) -> Result<Option<Vec<String>>, ProgramError> {
+        if let Some(listed) = self.rules.states(&self.place(node))? {
+            return Ok(Some(listed.iter().map(text).collect()));
+        }
+        let mut falls = falls_at(&self.place(node));
+        let mut drawn = BTreeSet::new();
+        while let Some((state, _)) = falls.next(|dice| self.random(node, dice)) {
+            drawn.insert(state?);
+        }
+        Ok(falls.were_all().then(|| drawn.into_iter().collect()))
+    }
+
+    /// Whether the program says which states are legitimate, and so need not fall silent.
+    pub fn has_legitimate(&self) -> bool {
+        self.has_legitimate
+    }
+
+    /// What the program's `legitimate` says of `states`, one for each node, if it has that test.
+    pub fn legitimate(
+        &self,
+        states: &[impl AsRef<str>],
+    ) -> Result<Option<Legitimacy>, ProgramError> {
+        self.rules.legitimate(&records(states))
     }
 
     /// Judges `states`, one for each node.

@@ -14,6 +14,8 @@ pub mod param;
 mod pick;
 mod registry;
 pub mod rules;
+#[cfg(test)]
+mod tests;
 mod view;
 
 pub use choices::UnknownName;
@@ -25,14 +27,15 @@ pub use instance::Instance;
 pub use param::Param;
 pub use pick::Pick;
 pub use registry::{Prepared, Registry};
-pub use rules::{Action, Cell, Check, Column, Rules, Stored, Value};
+pub use rules::{Action, Cell, Check, Column, Legality, Legitimacy, Rules, Stored, Value};
 pub use view::{Place, View};
 
 /// Guarded rules that read a node and its neighbours, and change that node.
 ///
 /// A program never sees a store, a lock or a mode. To be of use in the modes that allow stale
-/// reads it must be silent and self-stabilizing: from any states it reaches states in which no
-/// node is enabled, and those are a right answer.
+/// reads it must be self-stabilizing: from any states it reaches states in which no node is
+/// enabled, and those are a right answer. One that never falls silent, such as a token ring, says
+/// which states are [`legitimate`](Self::legitimate).
 pub trait Program: Send + Sync + 'static {
     /// The variables of one node.
     type State;
@@ -109,6 +112,19 @@ pub trait Program: Send + Sync + 'static {
     /// `cells` has each column's name and text. By default the column `value` is decoded.
     fn restore(&self, _place: &Place<'_>, cells: &[(&str, &str)]) -> Option<Self::State> {
         self.decode(value_cell(cells)?)
+    }
+
+    /// The test of the legitimate states, for a program that need not fall silent. It is written
+    /// as `Some(|instance, states| ...)`. Without one, legitimate means that no node is enabled.
+    #[expect(clippy::type_complexity, reason = "an alias would hide what to write")]
+    fn legitimate(&self) -> Option<fn(&Instance, &[Self::State]) -> bool> {
+        None
+    }
+
+    /// Every state that the node can have, for the search of worst cases. Without them, it takes
+    /// those that [`random`](Self::random) can give.
+    fn states(&self, _place: &Place<'_>) -> Option<Vec<Self::State>> {
+        None
     }
 }
 

@@ -5,6 +5,8 @@ use crate::named_choices;
 named_choices! {
     /// Which free colour general colouring takes.
     Pick {
+        /// The smallest; but of two neighbours with one colour, only the higher id moves.
+        ById = "by-id",
         /// The smallest.
         Least = "least",
         /// Any.
@@ -13,5 +15,12 @@ named_choices! {
         Coin = "coin",
         /// The largest up to the graph's largest degree, even without a clash.
         Greedy = "greedy",
+    }
+}
+
+impl Pick {
+    /// The pick of a stored run that names none. It was the default when such runs were made.
+    pub fn unrecorded() -> Self {
+        Self::Least
     }
 }

@@ -32,6 +32,8 @@ pub struct Prepared {
     pub radius: u8,
     /// Whether it can draw an arbitrary state.
     pub has_random: bool,
+    /// Whether it says which states are legitimate, and so need not fall silent.
+    pub has_legitimate: bool,
     /// The rules of a program that needs no more than a client's share of the graph.
     pub local_rules: Option<Arc<dyn Rules>>,
     /// Its parameters, with the given values in place of the defaults.
@@ -120,6 +122,7 @@ impl Prepared {
         Self {
             radius: program.radius(),
             has_random: true,
+            has_legitimate: program.legitimate().is_some(),
             local_rules: None,
             params: Params::new(),
             bind: Box::new(move |instance| {

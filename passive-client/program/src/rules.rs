@@ -2,7 +2,11 @@
 
 use smallvec::SmallVec;
 
+use crate::dice::Falls;
 use crate::{Answer, Dice, Graph, NodeId, Place, ProgramError};
+
+/// The most falls of the dice that are listed for one call, and two more for each node read.
+const MOST_FALLS: usize = 4096;
 
 /// An encoded state. An empty one may also be a missing record.
 pub type Value = SmallVec<[u8; 16]>;
@@ -22,6 +26,26 @@ pub enum Action {
     SitOut,
     /// The node moves to this state.
     Write(Value),
+}
+
+/// Whether a program could make some move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Legality {
+    /// Some fall of the dice gives it.
+    Legal,
+    /// None does.
+    Illegal,
+    /// The dice can fall in too many ways to list, and none of those tried gives it.
+    Unknown,
+}
+
+/// What a program's `legitimate` says of all the nodes' states.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Legitimacy {
+    /// Whether they are legitimate.
+    pub holds: bool,
+    /// The nodes whose states it may have read, in ascending order. No other can change it.
+    pub rests_on: Vec<NodeId>,
 }
 
 /// What a program's check says of the final states.
@@ -116,4 +140,32 @@ pub trait Rules: Send + Sync {
     fn restore(&self, node: NodeId, cells: &[(&str, &str)]) -> Result<Value, ProgramError>;
     /// Refuses a graph on which the program cannot end.
     fn admit(&self, graph: &Graph) -> Result<(), ProgramError>;
+    /// `records` has one for each node. `None` if the program has no such test.
+    fn legitimate(&self, records: &[Stored<'_>]) -> Result<Option<Legitimacy>, ProgramError>;
+    /// Every state that the node can have. `None` if the program does not list them.
+    fn states(&self, place: &Place<'_>) -> Result<Option<Vec<Value>>, ProgramError>;
+
+    /// Whether a visit that read `own` and `around` could write `next`.
+    fn could_write(
+        &self,
+        place: Place<'_>,
+        own: Stored<'_>,
+        around: &[Stored<'_>],
+        next: &[u8],
+    ) -> Result<Legality, ProgramError> {
+        let mut falls = falls_at(&place);
+        while let Some((action, _)) =
+            falls.next(|dice| self.act(place, own, &mut around.iter().copied(), dice))
+        {
+            if matches!(action?, Action::Write(value) if value[..] == *next) {
+                return Ok(Legality::Legal);
+            }
+        }
+        Ok(if falls.were_all() { Legality::Illegal } else { Legality::Unknown })
+    }
+}
+
+/// Enough for a coin and a choice among the node's colours, whatever its degree.
+pub(crate) fn falls_at(place: &Place<'_>) -> Falls {
+    Falls::new(MOST_FALLS + 2 * place.neighbours.len())
 }

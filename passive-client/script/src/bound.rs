@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use passive_program::rules::{self, Action, Answers, Around, Check, Rules, Stored};
+use passive_program::rules::{self, Action, Answers, Around, Check, Legitimacy, Rules, Stored};
 use passive_program::{Dice, Graph, Instance, NodeId, Place, ProgramError};
 use starlark::eval::Evaluator;
 use starlark::values::dict::{AllocDict, DictRef};
@@ -12,10 +12,11 @@ use starlark::values::{Value, ValueLike};
 
 use super::compile::{Compiled, Function};
 use super::meter::{self, Limits};
-use super::values::{Known, Node, Scene, ScriptDice, Sight};
+use super::values::{self, Known, Node, Scene, ScriptDice, Sight};
 use super::{explain, interpreter, state};
 
 const MAX_COLUMNS: usize = 256;
+const MAX_STATES: i32 = 100_000;
 
 /// Some nodes' records, in ascending order of node.
 type Records = Vec<(NodeId, Option<rules::Value>)>;
@@ -86,6 +87,10 @@ fn records_of<'a>(
     records
 }
 
+fn records_of_all(all: &[Stored<'_>]) -> Records {
+    (0..).zip(all.iter().map(|stored| stored.map(rules::Value::from_slice))).collect()
+}
+
 impl Rules for ScriptRules {
     fn start(&self, node: NodeId) -> Result<rules::Value, ProgramError> {
         self.run(move |bound, eval| bound.start(node, eval))
@@ -93,14 +98,7 @@ impl Rules for ScriptRules {
 
     fn random(&self, place: &Place<'_>, dice: &mut Dice) -> Result<rules::Value, ProgramError> {
         let node = place.node;
-        self.run_with_dice(dice, move |bound, dice, eval| {
-            let Some(random) = &bound.script.random else {
-                let name = &bound.script.origin.name;
-                return Err(ProgramError::new(format!("{name} has no random(node, dice)")));
-            };
-            let arguments = [bound.node(node, Vec::new(), eval), dice];
-            bound.encode(random, node, bound.call(random, node, &arguments, eval)?)
-        })
+        self.run_with_dice(dice, move |bound, dice, eval| bound.random(node, dice, eval))
     }
 
     fn is_enabled(
@@ -153,8 +151,7 @@ impl Rules for ScriptRules {
     }
 
     fn check(&self, _: &Graph, all: &[Stored<'_>]) -> Result<Check, ProgramError> {
-        let owned = all.iter().map(|stored| stored.map(rules::Value::from_slice));
-        let records = (0..).zip(owned).collect();
+        let records = records_of_all(all);
         self.run(move |bound, eval| bound.check(&records, eval))
     }
 
@@ -165,6 +162,21 @@ impl Rules for ScriptRules {
 
     fn admit(&self, _: &Graph) -> Result<(), ProgramError> {
         Ok(())
+    }
+
+    fn legitimate(&self, all: &[Stored<'_>]) -> Result<Option<Legitimacy>, ProgramError> {
+        let records = records_of_all(all);
+        self.run(move |bound, eval| bound.legitimate(&records, eval))
+    }
+
+    fn states(&self, place: &Place<'_>) -> Result<Option<Vec<rules::Value>>, ProgramError> {
+        let node = place.node;
+        self.run(move |bound, eval| {
+            let Some(states) = &bound.script.states else { return Ok(None) };
+            let listed = bound.listed_states(states, node, eval)?;
+            let listed = listed.iterate(eval.heap()).into_iter().flatten();
+            listed.map(|state| bound.encode(states, node, state).map(Some)).collect()
+        })
     }
 }
 
@@ -249,6 +261,48 @@ impl Bound {
         let start = &self.script.start;
         let arguments = [self.node(node, Vec::new(), eval)];
         self.encode(start, node, self.call(start, node, &arguments, eval)?)
+    }
+
+    fn random<'v>(
+        &self,
+        node: NodeId,
+        dice: Value<'v>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<rules::Value, ProgramError> {
+        match (&self.script.random, &self.script.states) {
+            (Some(random), _) => {
+                let arguments = [self.node(node, Vec::new(), eval), dice];
+                self.encode(random, node, self.call(random, node, &arguments, eval)?)
+            }
+            (None, Some(states)) => {
+                let listed = self.listed_states(states, node, eval)?;
+                let state = values::choose(dice, listed, eval.heap())
+                    .map_err(|error| self.blame("states", node, &error.to_string()))?;
+                self.encode(states, node, state)
+            }
+            (None, None) => {
+                let name = &self.script.origin.name;
+                Err(ProgramError::new(format!("{name} has no random(node, dice)")))
+            }
+        }
+    }
+
+    fn listed_states<'v>(
+        &self,
+        states: &Function,
+        node: NodeId,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<Value<'v>, ProgramError> {
+        let arguments = [self.node(node, Vec::new(), eval)];
+        let listed = self.call(states, node, &arguments, eval)?;
+        if !values::is_sequence(listed) || !matches!(listed.length(), Ok(1..=MAX_STATES)) {
+            let why = format!("states must return a list of 1 to {MAX_STATES} states");
+            return Err(self.blame("states", node, &why));
+        }
+        // A list may hold one large value many times.
+        meter::weigh(listed, eval.heap())
+            .map_err(|error| self.blame("states", node, &error.to_string()))?;
+        Ok(listed)
     }
 
     /// The state that a record stands for, and whether it was readable.
@@ -394,20 +448,48 @@ impl Bound {
         })
     }
 
+    /// What `function` returns for the list of all nodes, and their scene.
+    fn call_on_all<'v>(
+        &self,
+        function: &Function,
+        records: &Records,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<(Value<'v>, Value<'v>), ProgramError> {
+        let heap = eval.heap();
+        let (known, _) = self.decode(records, 0, eval)?;
+        let scene = self.scene(known, eval);
+        let nodes = records.iter().map(|&(id, _)| Node::alloc(scene, id, Sight::Unlimited, heap));
+        let arguments = [heap.alloc(AllocList(nodes))];
+        let verdict = self.call_within(self.check_limits, function, &arguments, eval).map_err(
+            |explained| ProgramError::new(format!("{explained} (in {})", function.name)),
+        )?;
+        Ok((verdict, scene))
+    }
+
+    fn legitimate(
+        &self,
+        records: &Records,
+        eval: &mut Evaluator<'_, '_, '_>,
+    ) -> Result<Option<Legitimacy>, ProgramError> {
+        let Some(legitimate) = &self.script.legitimate else { return Ok(None) };
+        let (verdict, scene) = self.call_on_all(legitimate, records, eval)?;
+        let holds = verdict.unpack_bool().ok_or_else(|| {
+            ProgramError::new(format!(
+                "{}: legitimate must return True or False, not {}",
+                self.script.origin.place_of("legitimate"),
+                verdict.get_type()
+            ))
+        })?;
+        Ok(Some(Legitimacy { holds, rests_on: Scene::nodes_read(scene) }))
+    }
+
     fn check(
         &self,
         records: &Records,
         eval: &mut Evaluator<'_, '_, '_>,
     ) -> Result<Check, ProgramError> {
         let Some(check) = &self.script.check else { return Ok(Check::Absent) };
-        let heap = eval.heap();
-        let (known, _) = self.decode(records, 0, eval)?;
-        let scene = self.scene(known, eval);
-        let nodes = records.iter().map(|&(id, _)| Node::alloc(scene, id, Sight::Unlimited, heap));
-        let arguments = [heap.alloc(AllocList(nodes))];
-        let verdict = self
-            .call_within(self.check_limits, check, &arguments, eval)
-            .map_err(|explained| ProgramError::new(format!("{explained} (in check)")))?;
+        let (verdict, _) = self.call_on_all(check, records, eval)?;
         match verdict.unpack_str() {
             Some(flaw) => Ok(Check::Failed(ProgramError::new(explain::one_line(flaw)))),
             None if verdict.is_none() => Ok(Check::Passed),

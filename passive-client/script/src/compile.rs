@@ -44,6 +44,8 @@ pub struct Compiled {
     pub answer: Option<Function>,
     pub check: Option<Function>,
     pub restore: Option<Function>,
+    pub legitimate: Option<Function>,
+    pub states: Option<Function>,
     pub radius: u8,
     pub params: Params,
     pub params_dict: Option<OwnedFrozenValue>,
@@ -136,6 +138,9 @@ impl Definitions {
             answer: self.function("answer", &["node"])?,
             check: self.function("check", &["nodes"])?,
             restore: self.function("restore", &["node", "cells"])?,
+            // These are also natural names for a constant or a helper, which is then no hook.
+            legitimate: self.function("legitimate", &["nodes"]).unwrap_or(None),
+            states: self.function("states", &["node"]).unwrap_or(None),
             radius: match self.get("radius").map(|radius| radius.unpack_i32()) {
                 None | Some(Some(1)) => 1,
                 Some(Some(2)) => 2,

@@ -24,7 +24,7 @@ const PYTHON_HABITS: &[(&str, &str)] = &[
 
 /// Why a node may lack one of its fields.
 const MISSING_FIELDS: &[(&str, &str)] = &[
-    ("`node` has no attribute `state`", "start, random and restore see no states"),
+    ("`node` has no attribute `state`", "start, random, states and restore see no states"),
     ("`node` has no attribute `weight`", "only a neighbor has a weight"),
     (
         "`node` has no attribute `neighbors`",

@@ -39,7 +39,8 @@ pub fn prepare(
     }
     Ok(Prepared {
         radius: script.radius,
-        has_random: script.random.is_some(),
+        has_random: script.random.is_some() || script.states.is_some(),
+        has_legitimate: script.legitimate.is_some(),
         local_rules: None,
         params,
         bind: Box::new(move |instance| {

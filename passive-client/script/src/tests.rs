@@ -1,6 +1,6 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use passive_program::{Check, Dice, Graph, InMemory, ProgramError};
+use passive_program::{Check, Dice, Graph, InMemory, Legitimacy, ProgramError};
 use proptest::prelude::*;
 
 /// Lyon - Dijon - Metz, with the root in the middle.
@@ -202,6 +202,47 @@ fn an_answer_has_columns_and_a_check_has_three_outcomes() {
     assert_eq!(columns[0].cells, ["Dijon", "Metz", "Dijon"]);
     assert_eq!(rules.check(&states), Ok(Check::Failed(ProgramError::new("not Metz"))));
     assert_eq!(rules.check(&["1"; 3]), Ok(Check::Passed));
+}
+
+#[test]
+fn legitimate_says_which_states_it_read() {
+    let hook =
+        "def legitimate(nodes): return nodes[1].state == 1 and nodes[1].neighbors[0].state == 2";
+    let rules = load_with(&(script("return 1") + hook), &[]).unwrap();
+    let judge = |states: [&str; 3]| {
+        let Legitimacy { holds, rests_on } = rules.legitimate(&states).unwrap().unwrap();
+        (holds, rests_on)
+    };
+    assert!(rules.has_legitimate());
+    assert_eq!(judge(["2", "1", "0"]), (true, vec![0, 1]));
+    assert_eq!(judge(["2", "0", "0"]), (false, vec![1]));
+
+    let forgetful = load_with(&(script("return 1") + "def legitimate(nodes): pass"), &[]).unwrap();
+    assert!(forgetful.legitimate(&["1"; 3]).unwrap_err().to_string().contains("t.star:5"));
+    let constants = load_with(&(script("return 1") + "legitimate = 1\nstates = [1]"), &[]).unwrap();
+    assert!(!constants.has_legitimate());
+}
+
+#[test]
+fn states_stands_in_for_random() {
+    let with = |list| load_with(&format!("{}def states(node): return {list}", script("pass")), &[]);
+    let rules = with("range(node.id, 3)").unwrap();
+    assert_eq!(rules.states(1).unwrap().unwrap(), ["1", "2"]);
+    let dice = &mut Dice::new(1, "test", 0);
+    let drawn: BTreeSet<_> = (0..40).map(|_| rules.random(1, dice).unwrap()).collect();
+    assert_eq!(Vec::from_iter(drawn), ["1", "2"]);
+    for unfit in ["[]", "3", "range(2000000000)"] {
+        let refusal = with(unfit).unwrap().states(0).unwrap_err().to_string();
+        assert!(refusal.contains("t.star:5: states must return a list"), "{refusal}");
+    }
+}
+
+#[test]
+fn a_scripts_dice_are_listed_with_their_probabilities() {
+    let rules =
+        load_with(&script("return 9 if dice.chance(0.25) else dice.choice([1, 2, 2])"), &[]);
+    let outcomes = rules.unwrap().outcomes(0, |_| "0").unwrap().unwrap();
+    assert_eq!(outcomes, [("1", 0.25), ("2", 0.5), ("9", 0.25)].map(|(s, p)| (s.to_owned(), p)));
 }
 
 /// Records as they are written.

@@ -55,6 +55,7 @@ pub struct Known<'v> {
     id: NodeId,
     state: Value<'v>,
     neighbors: Cell<Option<Value<'v>>>,
+    was_read: Cell<bool>,
 }
 
 #[starlark_value(type = "scene")]
@@ -62,7 +63,12 @@ impl<'v> StarlarkValue<'v> for Scene<'v> {}
 
 impl<'v> Known<'v> {
     pub fn new(id: NodeId, state: Value<'v>) -> Self {
-        Self { id, state, neighbors: Cell::new(None) }
+        Self { id, state, neighbors: Cell::new(None), was_read: Cell::new(false) }
+    }
+
+    fn read(&self) -> Value<'v> {
+        self.was_read.set(true);
+        self.state
     }
 }
 
@@ -74,6 +80,12 @@ impl<'v> Scene<'v> {
         heap: Heap<'v>,
     ) -> Value<'v> {
         heap.alloc_complex_no_freeze(Self { instance: Arc::clone(instance), params, known })
+    }
+
+    /// The nodes of `scene` whose states the script has read.
+    pub fn nodes_read(scene: Value<'v>) -> Vec<NodeId> {
+        let known = scene.downcast_ref::<Self>().into_iter().flat_map(|scene| &scene.known);
+        known.filter(|known| known.was_read.get()).map(|known| known.id).collect()
     }
 
     fn known(&self, id: NodeId) -> Option<&Known<'v>> {
@@ -143,7 +155,7 @@ impl<'v> StarlarkValue<'v> for Node<'v> {
         let graph = scene.instance.graph();
         Some(match attribute {
             "id" => heap.alloc(self.id),
-            "state" => scene.known(self.id)?.state,
+            "state" => scene.known(self.id)?.read(),
             "neighbors" | "neighbours" => self.neighbors(scene, heap)?,
             "weight" => weight_value(graph.weight(self.reached_from?, self.id), heap),
             "name" => heap.alloc(&*graph.name(self.id)),
@@ -190,6 +202,22 @@ fn misuse(how: &str) -> starlark::Error {
     starlark::Error::new_native(ProgramError::new(how))
 }
 
+pub fn is_sequence(value: Value<'_>) -> bool {
+    matches!(value.get_type(), "list" | "tuple" | "range")
+}
+
+pub fn choose<'v>(
+    dice: Value<'v>,
+    items: Value<'v>,
+    heap: Heap<'v>,
+) -> starlark::Result<Value<'v>> {
+    if !is_sequence(items) || items.length()? == 0 {
+        return Err(misuse("dice.choice takes a list, tuple or range that is not empty"));
+    }
+    let length = items.length()? as u64;
+    items.at(heap.alloc(roll(dice, |dice| dice.below(length))?), heap)
+}
+
 #[starlark_module]
 fn dice_methods(builder: &mut MethodsBuilder) {
     fn below<'v>(this: Value<'v>, n: Value<'v>, heap: Heap<'v>) -> starlark::Result<u64> {
@@ -204,12 +232,7 @@ fn dice_methods(builder: &mut MethodsBuilder) {
         items: Value<'v>,
         heap: Heap<'v>,
     ) -> starlark::Result<Value<'v>> {
-        let is_sequence = matches!(items.get_type(), "list" | "tuple" | "range");
-        if !is_sequence || items.length()? == 0 {
-            return Err(misuse("dice.choice takes a list, tuple or range that is not empty"));
-        }
-        let length = items.length()? as u64;
-        items.at(heap.alloc(roll(this, |dice| dice.below(length))?), heap)
+        choose(this, items, heap)
     }
 
     fn chance<'v>(this: Value<'v>, p: Value<'v>) -> starlark::Result<bool> {

@@ -94,6 +94,7 @@ pub struct RunSpec {
     /// The states to start from.
     pub start: Start,
     /// General colouring's choice.
+    #[serde(default = "Pick::unrecorded")]
     pub pick: Pick,
     /// Every random stream derives from this.
     pub seed: u64,

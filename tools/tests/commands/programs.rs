@@ -173,9 +173,13 @@ fn the_check_finds_what_is_known_of_the_papers_programs() {
     let (flaws, shortest) = check(&desk, "color-once", 4);
     assert_eq!(flaws, ["wrong"; 4]);
     assert_eq!(shortest["start"].as_array().unwrap().len(), 2);
-    for sound in
-        ["coloring --daemon central", "coloring --pick coin", "matching", "planar-coloring"]
-    {
+    for sound in [
+        "coloring --pick least --daemon central",
+        "coloring",
+        "coloring --pick coin",
+        "matching",
+        "planar-coloring",
+    ] {
         check(&desk, sound, 0);
     }
 }
@@ -232,7 +236,8 @@ fn a_cycle_that_starves_a_node_or_that_the_dice_can_leave_is_no_livelock() {
 #[test]
 fn a_trace_has_every_move_and_shows_a_livelocks_cycle() {
     let desk = Desk::new().with("pair.txt", "Lyon Dijon\n");
-    let ran = desk.simulate("--graph pair.txt --rtt 10ms --trace --out r", &[]).exits(3);
+    let ran =
+        desk.simulate("--graph pair.txt --pick least --rtt 10ms --trace --out r", &[]).exits(3);
     let trace = desk.trace("r");
     assert_eq!(ran.column("moves"), [trace.len()]);
     let lyon: Vec<_> = trace.iter().filter(|line| line["node"] == "Lyon").collect();

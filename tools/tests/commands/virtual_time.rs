@@ -79,14 +79,14 @@ fn a_livelock_times_out_and_names_its_cure() {
     let desk = Desk::new();
     std::fs::write(desk.0.path().join("edge.txt"), "a b\n").unwrap();
     let flags = "--graph edge.txt --machines 1 --rtt 10ms --time-limit 1m";
-    let ran = desk.simulate(flags, &[]).exits(3).says("--pick coin");
+    let ran = desk.simulate(&format!("{flags} --pick least"), &[]).exits(3).says("--pick by-id");
     let result = &ran.json()[0];
     assert_eq!(
         json!([result["verdict"], result["convergence_s"], result["livelock"]]),
         json!(["timeout", null, true])
     );
     assert_eq!(result["stale_writes"], Value::Null);
-    desk.simulate(&format!("{flags} --pick coin"), &[]).exits(0);
+    desk.simulate(flags, &[]).exits(0);
 }
 
 #[test]

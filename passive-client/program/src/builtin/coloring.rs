@@ -38,17 +38,24 @@ impl Program for Coloring {
         dice.below(self.palette_at(place) as u64 + 2) as u32
     }
 
+    /// The last stands for all the colours that no node may keep.
+    fn states(&self, place: &Place<'_>) -> Option<Vec<u32>> {
+        Some((0..=place.max_degree as u32 + 1).collect())
+    }
+
     fn is_enabled(&self, view: &View<'_, u32>) -> bool {
         if self.pick == Pick::Greedy {
             return self.free(view).last() != Some(view.state());
         }
-        !self.is_in_range(view) || view.neighbours().any(|(_, color)| color == view.state())
+        let yields_to = |other| self.pick != Pick::ById || other < view.node();
+        !self.is_in_range(view)
+            || view.neighbours().any(|(other, color)| color == view.state() && yields_to(other))
     }
 
     fn step(&self, view: &View<'_, u32>, dice: &mut Dice) -> Result<Option<u32>, ProgramError> {
         let free = self.free(view);
         let picked = match self.pick {
-            Pick::Least => free.first(),
+            Pick::ById | Pick::Least => free.first(),
             Pick::Greedy => free.last(),
             // Two neighbours with the same single way out would take it together for ever.
             Pick::Coin if free.len() == 1 && self.is_in_range(view) && dice.one_in(2) => None,

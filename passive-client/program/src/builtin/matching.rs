@@ -60,6 +60,13 @@ impl Program for Matching {
         Suitor { points_to, married: dice.one_in(2) }
     }
 
+    /// A pointer to itself stands for all those that lead to no neighbour.
+    fn states(&self, place: &Place<'_>) -> Option<Vec<Suitor>> {
+        let pointers = place.neighbours.iter().chain([&place.node]).map(|&node| Some(node));
+        let both = |points_to| [false, true].map(|married| Suitor { points_to, married });
+        Some([None].into_iter().chain(pointers).flat_map(both).collect())
+    }
+
     fn is_enabled(&self, view: &View<'_, Suitor>) -> bool {
         next(view, self.proposes_to_lower).is_some()
     }

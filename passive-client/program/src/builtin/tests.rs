@@ -88,10 +88,11 @@ proptest! {
 
     #[test]
     fn coloring_stabilizes(graph in graphs(), seed: u64) {
-        for pick in [Pick::Least, Pick::Random, Pick::Coin, Pick::Greedy] {
+        for pick in [Pick::ById, Pick::Least, Pick::Random, Pick::Coin, Pick::Greedy] {
             assert_stabilizes(coloring(pick), &graph, Daemon::Central, seed);
         }
         assert_stabilizes(coloring(Pick::Coin), &graph, Daemon::Lockstep, seed);
+        assert_stabilizes(Coloring::default(), &graph, Daemon::Lockstep, seed);
     }
 
     #[test]
@@ -133,14 +134,15 @@ proptest! {
 }
 
 #[test]
-fn only_the_coin_gets_two_neighbours_out_of_lockstep() {
+fn only_ids_or_the_coin_get_two_neighbours_out_of_lockstep() {
     let ends = |pick| {
         let rules = Encoded::new(coloring(pick), None);
         let states = vec![rules.start(0).unwrap(), rules.start(1).unwrap()];
         settle(&rules, &complete(2), states, Daemon::Lockstep, &mut Dice::new(1, "test", 0))
             .is_some()
     };
-    assert_eq!([Pick::Least, Pick::Random, Pick::Coin].map(ends), [false, false, true]);
+    let picks = [Pick::Least, Pick::Random, Pick::Coin, Pick::ById];
+    assert_eq!(picks.map(ends), [false, false, true, true]);
 }
 
 #[test]

@@ -111,8 +111,8 @@ pub struct RealTimes {
 
 pub fn livelock_advice(spec: &RunSpec) -> &'static str {
     match (spec.program.as_str(), spec.pick) {
-        ("coloring", pick) if pick != Pick::Coin => {
-            "--pick coin breaks the tie between neighbours that move together"
+        ("coloring", Pick::Least | Pick::Random | Pick::Greedy) => {
+            "--pick by-id breaks the tie between neighbours that move together"
         }
         _ => {
             "a mode with locks keeps neighbours from moving together, and --time-limit lets a run go on"

@@ -32,7 +32,7 @@ pub struct ProgramFlags {
     /// The root, as the graph names it [default: the first node].
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     pub root: Option<String>,
-    /// Which free colour `coloring` takes. Without locks, only coin cannot livelock.
+    /// Which free colour `coloring` takes. Without locks, only by-id and coin cannot livelock.
     #[arg(long, default_value_t, value_parser = one_of::<Pick>(Pick::NAMES))]
     pick: Pick,
 }

@@ -243,7 +243,8 @@ mod tests {
     use crate::{Graph, Registry};
 
     fn coloring() -> Arc<dyn Rules> {
-        RunSpec::default().prepare(&Registry::standard()).unwrap().local_rules.unwrap()
+        let spec = RunSpec { pick: passive_program::Pick::Least, ..RunSpec::default() };
+        spec.prepare(&Registry::standard()).unwrap().local_rules.unwrap()
     }
 
     fn record(counter: u64, color: &str) -> Record {
