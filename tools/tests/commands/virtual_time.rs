@@ -33,7 +33,8 @@ fn a_run_takes_the_round_trips_that_its_mode_should() {
     let desk = Desk::new();
     std::fs::write(desk.0.path().join("edge.txt"), "a b\n").unwrap();
     // One client reads a and b, then a's version, and writes a. SEQ then waits for the other replicas.
-    let flags = "--graph edge.txt --clients 1 --rtt 10.25ms --server-time 250us --mode eve-as,seq";
+    let flags = "--graph edge.txt --pick least --clients 1 --rtt 10.25ms --server-time 250us \
+                 --mode eve-as,seq";
     let ran = desk.simulate(flags, &[]).exits(0);
     for (result, trips) in ran.json().iter().zip([4.0, 5.0]) {
         let (time, skew) =

@@ -21,7 +21,7 @@ draws() {
 
 draws table2 30 'Problem,planar-coloring,coloring,coloring,matching,matching,matching' \
   'planar:16,social:16,regular:16,social:16,regular:16,planar:16' 'Rollback vs. SEQ'
-draws table3 12 'EVE-AS, pick random, skip paper' 'EVE-S, skip paper vs. EVE-S'
+draws table3 12 'EVE-AS, pick random, skip paper' 'EVE-S, pick least, skip paper vs. EVE-S, pick least'
 draws table4 15 'Partition,random,sequential,sequential'
 expect_text table4/report/index.html 'rtt 2ms/80ms'
 draws table5 20 'Partition,sequential,random,sequential,random'
