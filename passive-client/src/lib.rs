@@ -21,6 +21,6 @@ mod steps;
 mod store;
 
 pub use passive_program::{
-    Answer, Check, Column, Dice, Graph, InMemory, Instance, NodeId, Param, Place, Program,
+    Answer, Check, Column, Dice, Graph, InMemory, Instance, Names, NodeId, Param, Place, Program,
     ProgramError, Registry, View,
 };

@@ -4,9 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::dice::Fingerprint;
-
-/// A node's number, from 0 to the node count less one.
-pub type NodeId = u32;
+use crate::names::{Names, NodeId};
 
 /// An undirected graph without self-loops or duplicate edges.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,8 +13,7 @@ pub struct Graph {
     neighbours: Vec<NodeId>,
     /// The bits of one weight for each entry of `neighbours`. Bits, unlike floats, are `Eq`.
     weights: Option<Vec<u64>>,
-    /// Empty if each node is named by its number.
-    names: Arc<[String]>,
+    names: Arc<Names>,
 }
 
 impl Graph {
@@ -101,17 +98,20 @@ impl Graph {
     }
 
     /// Gives the nodes, in order, the names that programs see.
-    pub fn with_names(self, names: impl Into<Arc<[String]>>) -> Self {
-        Self { names: names.into(), ..self }
+    pub fn with_names(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let names = Names::from_iter(names);
+        let is_numbered =
+            names.iter().zip(self.nodes()).all(|(name, node)| name == node.to_string());
+        Self { names: if is_numbered { Arc::default() } else { names.into() }, ..self }
     }
 
     /// The name of `node`; its number, if it was given none.
     pub fn name(&self, node: NodeId) -> Cow<'_, str> {
-        self.names.get(node as usize).map_or_else(|| node.to_string().into(), Cow::from)
+        self.names.get(node)
     }
 
     /// The names that the nodes were given. It is empty if they go by their numbers.
-    pub fn names(&self) -> &[String] {
+    pub fn names(&self) -> &Names {
         &self.names
     }
 

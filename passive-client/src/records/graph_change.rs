@@ -74,7 +74,7 @@ pub fn graph_after(graph: &Graph, changes: &[GraphChange]) -> Graph {
     }
     let mut edges: Vec<_> = graph.edges().filter(|edge| !touched.contains_key(edge)).collect();
     edges.extend(touched.iter().filter_map(|(&edge, weight)| weight.map(|_| edge)));
-    let changed = Graph::from_edges(graph.node_count(), &edges).with_names(graph.names());
+    let changed = Graph::from_edges(graph.node_count(), &edges).with_names(graph.names().iter());
     if !graph.is_weighted() && touched.values().flatten().all(|&weight| weight == 1.0) {
         return changed;
     }

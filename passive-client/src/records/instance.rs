@@ -22,7 +22,7 @@ pub fn encode_instance(graph: &Graph) -> Vec<u8> {
     let stored = Stored {
         ends: graph.edges().flat_map(<[_; 2]>::from).collect(),
         weights: weighted.map(|(a, b)| graph.weight(a, b)).collect(),
-        names: graph.names().to_vec(),
+        names: graph.names().iter().map(String::from).collect(),
     };
     stored.encode_to_vec()
 }

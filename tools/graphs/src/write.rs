@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use passive_program::NodeId;
+use passive_program::{Graph, NodeId};
 use quick_xml::escape::escape;
 
-use super::LabelledGraph;
 use super::read::CONVERTED_MARK;
 
 /// A format that vlab writes.
@@ -53,7 +52,7 @@ impl NodeAttributes {
 pub fn graph(
     out: &mut dyn Write,
     target: Target,
-    graph: &LabelledGraph,
+    graph: &Graph,
     attributes: &NodeAttributes,
 ) -> io::Result<()> {
     match target {
@@ -64,15 +63,12 @@ pub fn graph(
 }
 
 /// An edge list under its counts, by which the reader notices a copy that was cut short.
-pub fn edges(
-    out: &mut dyn Write,
-    LabelledGraph { graph, labels, .. }: &LabelledGraph,
-) -> io::Result<()> {
+pub fn edges(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     writeln!(out, "# Nodes: {} Edges: {}", graph.node_count(), graph.edge_count())?;
     if graph.is_weighted() {
         writeln!(out, "# source target weight")?;
     }
-    let name = |node| field(labels.get(node).to_string());
+    let name = |node| field(graph.name(node).into_owned());
     for (a, b) in graph.edges() {
         write!(out, "{} {}", name(a), name(b))?;
         if graph.is_weighted() {
@@ -90,11 +86,7 @@ fn field(name: String) -> String {
     if is_plain { name } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
-fn graphml(
-    out: &mut dyn Write,
-    LabelledGraph { graph, labels, .. }: &LabelledGraph,
-    attributes: &NodeAttributes,
-) -> io::Result<()> {
+fn graphml(out: &mut dyn Write, graph: &Graph, attributes: &NodeAttributes) -> io::Result<()> {
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, r#"<graphml xmlns="http://graphml.graphdrawing.org/xmlns">"#)?;
     for (place, name) in attributes.names.iter().enumerate() {
@@ -109,7 +101,7 @@ fn graphml(
         writeln!(out, r#"  <key id="weight" for="edge" attr.name="weight" attr.type="double"/>"#)?;
     }
     writeln!(out, r#"  <graph edgedefault="undirected">"#)?;
-    let id = |node| xml_text(&labels.get(node).to_string());
+    let id = |node| xml_text(&graph.name(node));
     for node in graph.nodes() {
         write!(out, r#"    <node id="{}">"#, id(node))?;
         for (place, value) in attributes.of(node) {
@@ -133,13 +125,9 @@ fn xml_text(text: &str) -> String {
     escape(text.replace(is_forbidden, "\u{fffd}")).into_owned()
 }
 
-fn dot(
-    out: &mut dyn Write,
-    LabelledGraph { graph, labels, .. }: &LabelledGraph,
-    attributes: &NodeAttributes,
-) -> io::Result<()> {
+fn dot(out: &mut dyn Write, graph: &Graph, attributes: &NodeAttributes) -> io::Result<()> {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
-    let id = |node| quoted(&labels.get(node).to_string());
+    let id = |node| quoted(&graph.name(node));
     writeln!(out, "graph {{")?;
     for node in graph.nodes() {
         let pairs = attributes.of(node).map(|(place, value)| {

@@ -172,7 +172,7 @@ fn generate(GenArgs { generator, weights, seed }: &GenArgs) -> Outcome<()> {
         weights.as_ref().map(|weights| format!(" --weights {weights}")).unwrap_or_default();
     Ok(output::stream(|out| {
         writeln!(out, "# vlab graph gen {generator} --seed {seed}{weights}")?;
-        write::edges(out, &generated)
+        write::edges(out, &generated.graph)
     })?)
 }
 
@@ -188,11 +188,11 @@ fn convert(args: &ConvertArgs) -> Outcome<()> {
     if let Some(path) = &args.answer {
         let answer = Answer::read(path).or_bad_input()?;
         attributes.names.clone_from(&answer.columns);
-        let names = loaded.graph.nodes().map(|node| loaded.labels.get(node).to_string());
+        let names = loaded.graph.nodes().map(|node| loaded.graph.name(node).into_owned());
         attributes.values = answer.by_node(names).or_bad_input()?;
         refuse_other_graph(path, &loaded.graph)?;
     }
-    let fill = |out: &mut dyn Write| write::graph(out, args.to, &loaded, &attributes);
+    let fill = |out: &mut dyn Write| write::graph(out, args.to, &loaded.graph, &attributes);
     match &args.out {
         Some(path) => write_new_file(path, fill),
         None => Ok(output::stream(fill)?),

@@ -64,12 +64,15 @@ fn uniform_planar_graphs_have_the_known_density_and_their_core_first() {
 }
 
 #[test]
-fn rings_and_grids_have_their_edges() {
+fn simple_shapes_have_their_edges() {
     let edges = |generator: &str| {
         let text = Folder::new().text(&format!("gen {generator}"));
         text.lines().skip(2).collect::<Vec<_>>().join(", ")
     };
     assert_eq!(edges("ring:4"), "0 1, 0 3, 1 2, 2 3");
+    assert_eq!(edges("path:4"), "0 1, 1 2, 2 3");
+    assert_eq!(edges("star:4"), "0 1, 0 2, 0 3");
+    assert_eq!(edges("complete:4"), "0 1, 0 2, 0 3, 1 2, 1 3, 2 3");
     assert_eq!(edges("grid:2:3"), "0 1, 0 3, 1 2, 1 4, 2 5, 3 4, 4 5");
     assert_eq!(edges("grid:3x1"), "0 1, 1 2");
 }
@@ -106,6 +109,8 @@ fn impossible_parameters_are_refused() {
         ("regular:6", "degree from 1 to 5"),
         ("regular:1000000:1000", "limit of 250000000 edges"),
         ("ring:2", "at least 3"),
+        ("star:1", "at least 2"),
+        ("complete:30000", "limit of 250000000 edges"),
         ("grid:0:5", "at least 2"),
         ("grid:100000:100000", "limit of 50000000 nodes"),
         ("social:3", "at least 4"),

@@ -32,7 +32,7 @@ pub fn write(out: &mut dyn Write, input: &Input) -> io::Result<()> {
     let weights = || graph.edges().map(|(a, b)| graph.weight(a, b)).collect();
     let kept = KeptInput {
         format: FORMAT,
-        names: input.source.names.clone(),
+        names: graph.names().clone(),
         edges: graph.edges().collect(),
         weights: graph.is_weighted().then(weights),
         owners: input.owners.clone(),
@@ -55,6 +55,7 @@ pub fn read(file: impl Read, clients: u32) -> anyhow::Result<Input> {
         let weight = |edge| weights.get(edges.binary_search(&edge).ok()?).copied();
         graph = graph.with_weights(|a, b| weight((a, b)).unwrap_or(1.0));
     }
-    let source = NamedGraph::new(graph, names).map_err(|failure| failure.error)?;
+    let source =
+        NamedGraph::new(graph.with_names(names.iter())).map_err(|failure| failure.error)?;
     Ok(Input { source: Arc::new(source), clients, owners, start: start.map(Arc::new) })
 }

@@ -1,13 +1,11 @@
 //! The graph of a run, divided among its clients.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use passive_client::run::{RunError, RunSpec};
-use passive_client::{Graph, NodeId, Registry};
-use serde::{Deserialize, Serialize};
+use passive_client::{Graph, Names, Registry};
 use vlab_console::exit::{Failure, OrBadInput, Outcome};
 use vlab_graphs::{GraphSpec, PartitionSpec, ReadArgs};
 
@@ -32,33 +30,10 @@ pub struct NamedGraph {
     pub names_checksum: Option<String>,
 }
 
-/// The nodes as the input names them; empty if each is named by its number.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Names(Vec<String>);
-
-impl Names {
-    pub fn decode(bytes: &[u8]) -> serde_json::Result<Self> {
-        serde_json::from_slice(if bytes.is_empty() { b"[]" } else { bytes })
-    }
-
-    pub fn encode(&self) -> serde_json::Result<Vec<u8>> {
-        serde_json::to_vec(self)
-    }
-
-    /// The node called `name`, in a graph of `nodes` nodes.
-    pub fn find(&self, name: &str, nodes: usize) -> Option<NodeId> {
-        (0..nodes as NodeId).find(|&node| self.get(node) == name)
-    }
-
-    pub fn get(&self, node: NodeId) -> Cow<'_, str> {
-        self.0.get(node as usize).map_or_else(|| node.to_string().into(), Cow::from)
-    }
-}
-
 impl NamedGraph {
-    pub fn new(graph: Graph, names: Names) -> Outcome<Self> {
-        let names_checksum = Some(checksum(names.encode()?)).filter(|_| !names.0.is_empty());
-        let graph = graph.with_names(&names.0[..]);
+    pub fn new(graph: Graph) -> Outcome<Self> {
+        let names = graph.names().clone();
+        let names_checksum = if names.is_empty() { None } else { Some(checksum(names.encode()?)) };
         Ok(Self { checksum: graph.checksum(), names_checksum, graph, names })
     }
 
@@ -71,11 +46,7 @@ impl NamedGraph {
             tracing::info!("{spec}: {}", loaded.account());
         }
         loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-        let graph = loaded.graph;
-        let name = |node| loaded.labels.get(node).to_string();
-        let is_numbered = graph.nodes().all(|node| name(node) == node.to_string());
-        let names = Names(if is_numbered { Vec::new() } else { graph.nodes().map(name).collect() });
-        Self::new(graph, names)
+        Self::new(loaded.graph)
     }
 }
 

@@ -10,8 +10,7 @@ use std::fmt::{self, Display};
 
 use passive_program::{Graph, NodeId};
 
-use super::labels::Naming;
-use super::{LabelledGraph, Labels, Stream, limits, random};
+use super::{LabelledGraph, Stream, limits, random};
 
 type Edge = (NodeId, NodeId);
 
@@ -25,12 +24,16 @@ pub enum Generator {
     Planar { nodes: u32 },
     PlanarUniform { nodes: u32 },
     Ring { nodes: u32 },
+    Path { nodes: u32 },
+    Star { nodes: u32 },
+    Complete { nodes: u32 },
     Grid { rows: u32, columns: u32 },
     Tree { nodes: u32 },
 }
 
 impl Generator {
-    pub const FORMS: &str = "regular:N[:degree], social:N, planar:N, planar-uniform:N, ring:N, grid:ROWS:COLUMNS and tree:N";
+    pub const FORMS: &str = "regular:N[:degree], social:N, planar:N, planar-uniform:N, ring:N, \
+                             path:N, star:N, complete:N, grid:ROWS:COLUMNS and tree:N";
 
     /// `None` if the text does not start with a generator's name.
     pub fn parse(text: &str) -> Result<Option<Self>, String> {
@@ -45,6 +48,13 @@ impl Generator {
                 Self::PlanarUniform { nodes: node_count(nodes, planar_uniform::LEAST_NODES)? }
             }
             ["ring", nodes] => Self::Ring { nodes: node_count(nodes, 3)? },
+            ["path", nodes] => Self::Path { nodes: node_count(nodes, 2)? },
+            ["star", nodes] => Self::Star { nodes: node_count(nodes, 2)? },
+            ["complete", nodes] => {
+                let nodes = node_count(nodes, 2)?;
+                limits::EDGES.check(u64::from(nodes) * u64::from(nodes - 1) / 2)?;
+                Self::Complete { nodes }
+            }
             ["grid", rows, columns] => Self::grid(rows, columns)?,
             ["grid", size] => {
                 // One number could be the nodes or the side.
@@ -54,7 +64,8 @@ impl Generator {
             }
             ["tree", nodes] => Self::Tree { nodes: node_count(nodes, 2)? },
             [
-                "regular" | "social" | "planar" | "planar-uniform" | "ring" | "grid" | "tree",
+                "regular" | "social" | "planar" | "planar-uniform" | "ring" | "path" | "star"
+                | "complete" | "grid" | "tree",
                 _,
                 ..,
             ] => {
@@ -88,7 +99,14 @@ impl Generator {
     }
 
     pub fn is_random(self) -> bool {
-        !matches!(self, Self::Ring { .. } | Self::Grid { .. })
+        !matches!(
+            self,
+            Self::Ring { .. }
+                | Self::Path { .. }
+                | Self::Star { .. }
+                | Self::Complete { .. }
+                | Self::Grid { .. }
+        )
     }
 
     pub fn generate(self, seed: u64) -> LabelledGraph {
@@ -107,12 +125,14 @@ impl Generator {
                 ("nearly uniform planar", nodes, planar_uniform::edges(nodes, random))
             }
             Self::Ring { nodes } => ("ring", nodes, shapes::ring(nodes)),
+            Self::Path { nodes } => ("path", nodes, shapes::grid(1, nodes)),
+            Self::Star { nodes } => ("star", nodes, shapes::star(nodes)),
+            Self::Complete { nodes } => ("complete graph", nodes, shapes::complete(nodes)),
             Self::Grid { rows, columns } => ("grid", rows * columns, shapes::grid(rows, columns)),
             Self::Tree { nodes } => ("uniform random tree", nodes, shapes::tree(nodes, random)),
         };
         LabelledGraph {
             graph: Graph::from_edges(nodes as usize, &edges),
-            labels: Labels(Naming::CountingFrom(0)),
             format: None,
             self_loops: 0,
             duplicates: 0,
@@ -147,6 +167,9 @@ impl Display for Generator {
             Self::Planar { nodes } => write!(f, "planar:{nodes}"),
             Self::PlanarUniform { nodes } => write!(f, "planar-uniform:{nodes}"),
             Self::Ring { nodes } => write!(f, "ring:{nodes}"),
+            Self::Path { nodes } => write!(f, "path:{nodes}"),
+            Self::Star { nodes } => write!(f, "star:{nodes}"),
+            Self::Complete { nodes } => write!(f, "complete:{nodes}"),
             Self::Grid { rows, columns } => write!(f, "grid:{rows}:{columns}"),
             Self::Tree { nodes } => write!(f, "tree:{nodes}"),
         }

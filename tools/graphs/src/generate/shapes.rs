@@ -1,4 +1,4 @@
-//! Rings, grids and trees.
+//! Rings, stars, complete graphs, grids and trees.
 
 use rand::RngExt;
 
@@ -7,6 +7,15 @@ use crate::Random;
 
 pub fn ring(nodes: u32) -> Vec<Edge> {
     (0..nodes).map(|node| (node, (node + 1) % nodes)).collect()
+}
+
+/// Node 0 is the hub.
+pub fn star(nodes: u32) -> Vec<Edge> {
+    (1..nodes).map(|leaf| (0, leaf)).collect()
+}
+
+pub fn complete(nodes: u32) -> Vec<Edge> {
+    (0..nodes).flat_map(|a| (a + 1..nodes).map(move |b| (a, b))).collect()
 }
 
 /// Nodes are numbered row by row.

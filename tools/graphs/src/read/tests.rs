@@ -103,7 +103,7 @@ fn saved(text: &str, line_end: &str, encoding: u8, gzip: bool) -> Vec<u8> {
 }
 
 fn labels(loaded: &LabelledGraph) -> Vec<String> {
-    loaded.graph.nodes().map(|node| loaded.labels.get(node).to_string()).collect()
+    loaded.graph.nodes().map(|node| loaded.graph.name(node).into_owned()).collect()
 }
 
 fn formats() -> impl Strategy<Value = Format> {
@@ -126,14 +126,14 @@ proptest! {
         let loaded = graph(&bytes[..], name, &ReadArgs::default()).unwrap();
         let numbers: Vec<String> = original.nodes().map(|node| (node + 1).to_string()).collect();
         prop_assert_eq!(labels(&loaded), numbers);
-        prop_assert_eq!((loaded.format, loaded.graph), (Some(format), original));
+        prop_assert_eq!((loaded.format, loaded.graph.checksum()), (Some(format), original.checksum()));
     }
 
     #[test]
     fn content_alone_gives_the_right_graph_or_names_a_flag(original in graphs(), format in formats()) {
         let (text, _) = written(&original, format);
         match graph(text.as_bytes(), "", &ReadArgs::default()) {
-            Ok(loaded) => prop_assert_eq!(loaded.graph, original),
+            Ok(loaded) => prop_assert_eq!(loaded.graph.checksum(), original.checksum()),
             Err(problem) => prop_assert!(problem.message.contains("--"), "{problem:?}"),
         }
     }
@@ -220,7 +220,10 @@ fn a_long_run_of_numbers_may_turn_into_text() {
     for name in ["g.edges", "g.adjlist"] {
         let loaded = graph(rows.repeat(2).as_bytes(), name, &ReadArgs::default()).unwrap();
         assert_eq!(labels(&loaded), names);
-        assert_eq!((loaded.graph, loaded.duplicates), (Graph::from_edges(3000, &path), 2999));
+        assert_eq!(
+            (loaded.graph, loaded.duplicates),
+            (Graph::from_edges(3000, &path).with_names(&names), 2999)
+        );
     }
 }
 
@@ -230,7 +233,7 @@ fn a_line_end_may_straddle_two_blocks() {
         for padding in (256 << 10) - 16..(256 << 10) + 2 {
             let text = format!("%{}\n3 1\n3\n\n1\n", "-".repeat(padding)).replace('\n', line_end);
             let loaded = graph(text.as_bytes(), "g.graph", &ReadArgs::default()).unwrap();
-            assert_eq!(loaded.graph, Graph::from_edges(3, &[(0, 2)]));
+            assert_eq!(loaded.graph, Graph::from_edges(3, &[(0, 2)]).with_names(["1", "2", "3"]));
         }
     }
 }

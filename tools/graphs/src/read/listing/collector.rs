@@ -1,6 +1,6 @@
 //! Gathers edges between named nodes, and numbers the nodes.
 
-use passive_program::NodeId;
+use passive_program::{Names, NodeId};
 
 use super::interner::Interner;
 use super::names::{self, NO_NEIGHBOUR, renumber};
@@ -8,8 +8,7 @@ use super::numeral::{self, Numeral};
 use super::weights::Weights;
 use super::{Counts, Edge, Listing, lookalikes};
 use crate::error::{Parsed, Problem, excerpt};
-use crate::labels::{Names, Naming};
-use crate::limits::{EDGES, NODES};
+use crate::limits::{self, EDGES, NODES};
 use crate::read::args::Ids;
 
 /// Stands in an entry for a name that waits in the batch.
@@ -98,15 +97,15 @@ impl Collector {
     pub fn finish(mut self) -> Parsed<Listing> {
         self.number_batch();
         let mut warnings = Vec::new();
-        let (nodes, naming) = match self.interner.take() {
-            None => self.number_small_ids(),
+        let (nodes, names) = match self.interner.take() {
+            None => self.number_small_ids()?,
             Some(interner) => {
                 let merge = self.ids == Some(Ids::Number);
                 let names = names::in_order(interner.into_names(), merge, &mut self.entries);
                 if self.ids.is_none() {
                     warnings.extend(two_spellings(&names)?);
                 }
-                (names.len(), Naming::Text(names))
+                (names.len(), names)
             }
         };
         NODES.check(nodes as u64).map_err(Problem::new)?;
@@ -120,7 +119,7 @@ impl Collector {
             nodes,
             edges: self.entries,
             weights: self.weights,
-            naming,
+            names: Some(names),
             remarks: Vec::new(),
             warnings,
         })
@@ -167,7 +166,7 @@ impl Collector {
         self.numbered_entries = self.entries.len();
     }
 
-    fn number_small_ids(&mut self) -> (usize, Naming) {
+    fn number_small_ids(&mut self) -> Parsed<(usize, Names)> {
         let highest = ends(&self.entries).max().unwrap_or(0);
         let mut present = vec![0_u64; highest as usize / 64 + 1];
         ends(&self.entries).for_each(|id| present[id as usize / 64] |= 1 << (id % 64));
@@ -177,7 +176,8 @@ impl Collector {
             && (highest as usize) < first as usize + nodes
         {
             renumber(&mut self.entries, |id| id - first);
-            return (nodes, Naming::CountingFrom(first));
+            limits::check_unnamed_nodes(nodes, self.edge_count()).map_err(Problem::new)?;
+            return Ok((nodes, names::of_numbers(first..first + nodes as u32)));
         }
         let mut numbers = Vec::new();
         let mut before_word = Vec::with_capacity(present.len());
@@ -189,7 +189,10 @@ impl Collector {
             let word = id as usize / 64;
             before_word[word] + (present[word] & ((1 << (id % 64)) - 1)).count_ones()
         });
-        (numbers.len(), Naming::Numbers(numbers))
+        // Ids that count from 0 need no names.
+        let nodes = numbers.len();
+        let is_counted = nodes == highest as usize + 1;
+        Ok((nodes, if is_counted { Names::default() } else { names::of_numbers(numbers) }))
     }
 }
 

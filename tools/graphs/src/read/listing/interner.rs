@@ -3,10 +3,8 @@
 use std::hash::BuildHasher;
 use std::hint::black_box;
 
-use passive_program::NodeId;
+use passive_program::{Names, NodeId};
 use rustc_hash::FxBuildHasher;
-
-use crate::labels::Names;
 
 /// An open-addressing table over packed names. A map with a `String` for each key would take
 /// three times the memory.
@@ -42,7 +40,8 @@ impl Interner {
             hashes.iter().map(|&hash| self.slots[self.probe(hash, |slot| slot.hash == hash)]);
         let likely: Vec<NodeId> =
             slots.filter(|&slot| slot != VACANT).map(|slot| slot.node).collect();
-        self.names.prefetch(&likely);
+        // Slicing a name looks at its ends, which brings it into the cache.
+        black_box(likely.iter().map(|&node| self.names[node].len()).sum::<usize>());
         batch.iter().zip(hashes).map(|(name, hash)| self.intern(name, hash)).collect()
     }
 
@@ -51,7 +50,7 @@ impl Interner {
     }
 
     fn intern(&mut self, name: &str, hash: u32) -> NodeId {
-        let index = self.probe(hash, |slot| slot.hash == hash && self.names.get(slot.node) == name);
+        let index = self.probe(hash, |slot| slot.hash == hash && &self.names[slot.node] == name);
         if self.slots[index] != VACANT {
             return self.slots[index].node;
         }

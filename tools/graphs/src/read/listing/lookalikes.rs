@@ -2,10 +2,10 @@
 
 use std::hash::{BuildHasher, Hasher};
 
+use passive_program::Names;
 use rustc_hash::FxBuildHasher;
 
 use crate::error::excerpt;
-use crate::labels::Names;
 
 pub fn warning(names: &Names) -> Option<String> {
     let (a, b) = find(names, plain_letters, |_, _| true).or_else(|| {
@@ -33,7 +33,7 @@ fn find<'a, Folded: Iterator<Item = char>>(
     hashes.sort_unstable();
     let equal_hashes = hashes.windows(2).filter(|pair| pair[0].0 == pair[1].0);
     equal_hashes
-        .map(|pair| (names.get(pair[0].1), names.get(pair[1].1)))
+        .map(|pair| (&names[pair[0].1], &names[pair[1].1]))
         .find(|&(a, b)| fold(a).eq(fold(b)) && suspect(a, b))
 }
 

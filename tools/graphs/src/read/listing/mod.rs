@@ -12,14 +12,13 @@ mod weights;
 pub use collector::Collector;
 pub use counts::Counts;
 pub use declared::Declared;
-use passive_program::{Graph, NodeId};
+use passive_program::{Graph, Names, NodeId};
 use weights::Weights;
 
 use super::Format;
+use crate::LabelledGraph;
 use crate::error::{Parsed, Problem};
-use crate::labels::{Names, Naming};
 use crate::limits::{self, EDGES};
-use crate::{LabelledGraph, Labels};
 
 pub type Edge = (NodeId, NodeId);
 
@@ -28,7 +27,8 @@ pub struct Listing {
     pub nodes: usize,
     pub edges: Vec<Edge>,
     weights: Weights,
-    naming: Naming,
+    /// `None` if only a header names the nodes, which then count from 1.
+    names: Option<Names>,
     /// Choices that the reader made, for the description.
     pub remarks: Vec<String>,
     pub warnings: Vec<String>,
@@ -41,7 +41,7 @@ impl Listing {
             nodes,
             edges: Vec::new(),
             weights: Weights::new(weighted),
-            naming: Naming::CountingFrom(1),
+            names: None,
             remarks: Vec::new(),
             warnings: Vec::new(),
         }
@@ -63,27 +63,27 @@ impl Listing {
     pub fn name_nodes(&mut self, names: Names) {
         let names = names::in_order(names, false, &mut self.edges);
         self.nodes = names.len();
-        self.naming = Naming::Text(names);
+        self.names = Some(names);
     }
 
     /// `packaging` names the compression and the encoding, for the description.
     pub fn into_graph(self, format: Format, packaging: Vec<String>) -> Parsed<LabelledGraph> {
-        let Self { nodes, edges, weights, naming, mut remarks, warnings } = self;
+        let Self { nodes, edges, weights, names, mut remarks, warnings } = self;
         if nodes == 0 {
             return Err(Problem::new("it is empty: no node or edge was found"));
         }
-        if matches!(naming, Naming::CountingFrom(_)) {
+        if names.is_none() {
             limits::check_unnamed_nodes(nodes, edges.len()).map_err(Problem::new)?;
         }
-        let labels = Labels(naming);
-        let graph = weights.attach(Graph::from_edges(nodes, &edges), &edges, &labels)?;
+        let names = names.unwrap_or_else(|| names::of_numbers(1..=nodes as u32));
+        let graph = Graph::from_edges(nodes, &edges).with_names(names.iter());
+        let graph = weights.attach(graph, &edges)?;
         remarks.extend(graph.is_weighted().then(|| "with weights".to_owned()));
         let self_loops = edges.iter().filter(|(a, b)| a == b).count();
         Ok(LabelledGraph {
             self_loops: self_loops as u64,
             duplicates: (edges.len() - self_loops - graph.edge_count()) as u64,
             graph,
-            labels,
             format: Some(format),
             description: [vec![format.title().to_owned()], packaging, remarks].concat().join(", "),
             warnings,

@@ -1,12 +1,11 @@
 //! Which text can name a node, and the order of the named nodes.
 
-use passive_program::NodeId;
+use passive_program::{Names, NodeId};
 use rustc_hash::FxHashSet;
 
 use super::Edge;
 use super::numeral::Numeral;
 use crate::error::excerpt;
-use crate::labels::Names;
 use crate::limits::NAME_BYTES;
 
 /// Stands for the second end in an entry that only names a node.
@@ -28,6 +27,10 @@ pub fn check(name: &str) -> Result<(), String> {
         _ => return Ok(()),
     };
     Err(format!("{} {fault}", excerpt(name)))
+}
+
+pub fn of_numbers(numbers: impl IntoIterator<Item = u32>) -> Names {
+    numbers.into_iter().map(|number| number.to_string()).collect()
 }
 
 /// The labels as names, unless one is missing, repeated or not on one line.
@@ -56,7 +59,7 @@ pub fn in_order(names: Names, merge: bool, edges: &mut [Edge]) -> Names {
     let mut sorted = Names::default();
     let mut new_numbers = vec![0; names.len()];
     for same in order.chunk_by(|a, b| merge && a.0 == b.0) {
-        let node = sorted.push(names.get(same[0].1));
+        let node = sorted.push(&names[same[0].1]);
         same.iter().for_each(|&(_, old)| new_numbers[old as usize] = node);
     }
     renumber(edges, |old| new_numbers[old as usize]);

@@ -3,7 +3,6 @@
 use passive_program::Graph;
 
 use super::Edge;
-use crate::Labels;
 use crate::error::{Parsed, Problem, excerpt};
 
 /// One weight for each listed edge, or none if the user did not ask for them.
@@ -31,7 +30,7 @@ impl Weights {
     }
 
     /// Puts the weights on the `graph` that was made of these `edges`.
-    pub fn attach(self, graph: Graph, edges: &[Edge], labels: &Labels) -> Parsed<Graph> {
+    pub fn attach(self, graph: Graph, edges: &[Edge]) -> Parsed<Graph> {
         let Some(weights) = self.0 else { return Ok(graph) };
         let ordered = edges.iter().map(|&(a, b)| (a.min(b), a.max(b)));
         let mut listed: Vec<(Edge, Weight)> = ordered.zip(weights).collect();
@@ -41,7 +40,7 @@ impl Weights {
             edge == again && first.value != second.value
         });
         if let Some([((a, b), first), (_, second)]) = clashes.min_by_key(|pair| pair[1].1.line) {
-            let [a, b] = [a, b].map(|&node| excerpt(&labels.get(node).to_string()));
+            let [a, b] = [a, b].map(|&node| excerpt(&graph.name(node)));
             let message = format!(
                 "the edge {a} -- {b} has the weight {}, but {} on line {}",
                 second.value, first.value, first.line
