@@ -131,8 +131,8 @@ supervise() {
   esac
 }
 
-# Draws the runs, and exits with the highest code met.
+# Draws the runs, and exits with the highest code met. `drawn` may list what to draw.
 report() {
-  [ -n "$dry_run" ] || vlab report "$out" ${published:+"--published=$published"}
+  [ -n "$dry_run" ] || vlab report "$out" ${published:+"--published=$published"} ${drawn:+"--y=$drawn"}
   exit "$highest_exit"
 }

@@ -32,6 +32,34 @@ impl Estimate {
         Some(Self { samples, mean, min, max, ci95 })
     }
 
+    /// For times and counts. The interval is taken on the logarithm of the mean, so it stays above
+    /// zero, and reaches further up than down as such values do.
+    pub fn of_amounts(amounts: &[f64]) -> Option<Self> {
+        Some(Self::of(amounts)?.bent(|mean, margin| mean * (margin / mean).exp()))
+    }
+
+    /// For shares from 0 to 1. The interval is taken on the logarithm of the mean's odds, so it
+    /// stays between them.
+    pub fn of_shares(shares: &[f64]) -> Option<Self> {
+        Some(Self::of(shares)?.bent(|mean, margin| {
+            let factor = (-margin / (mean * (1.0 - mean))).exp();
+            mean / (mean + (1.0 - mean) * factor)
+        }))
+    }
+
+    /// The delta method: `end` carries the signed margin to another scale by the slope at the mean,
+    /// and gives the point that it reaches there. Equal samples have no margin to carry.
+    fn bent(self, end: impl Fn(f64, f64) -> f64) -> Self {
+        if self.min == self.max {
+            return self;
+        }
+        let Self { mean, ci95, .. } = self;
+        Self {
+            ci95: ci95.map(|(low, high)| (end(mean, low - mean), end(mean, high - mean))),
+            ..self
+        }
+    }
+
     /// The geometric mean, under which swapping the two sides of a ratio only inverts it.
     pub fn of_ratios(ratios: &[f64]) -> Option<Self> {
         let logarithms: Vec<f64> = ratios.iter().map(|ratio| ratio.ln()).collect();
@@ -107,6 +135,20 @@ mod tests {
         assert_eq!(Estimate::of(&[3.0, 4.0]).unwrap().ci95, None);
         let (low, high) = Estimate::of(&[9.0, 10.0, 11.0]).unwrap().ci95.unwrap();
         assert!((low - 7.5159).abs() < 1e-4 && (high - 12.4841).abs() < 1e-4);
+    }
+
+    #[test]
+    fn an_interval_stays_where_its_values_can_be() {
+        // The mean is 16 and Student's margin 29.8096, which would reach below zero.
+        let times = Estimate::of_amounts(&[4.0, 16.0, 28.0]).unwrap();
+        let (low, high) = times.ci95.unwrap();
+        assert!(times.mean == 16.0 && (low - 2.4831).abs() < 1e-3 && (high - 103.098).abs() < 1e-2);
+        assert_eq!(Estimate::of_amounts(&[0.0; 3]).unwrap().ci95, Some((0.0, 0.0)));
+
+        // The odds are 9, and the margin of their logarithm is 0.2484 / 0.09.
+        let (low, high) = Estimate::of_shares(&[0.8, 0.9, 1.0]).unwrap().ci95.unwrap();
+        assert!((low - 0.3629).abs() < 1e-3 && (high - 0.9930).abs() < 1e-3);
+        assert_eq!(Estimate::of_shares(&[1.0; 3]).unwrap().ci95, Some((1.0, 1.0)));
     }
 
     #[test]

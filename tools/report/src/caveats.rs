@@ -2,7 +2,7 @@
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Caveats: u16 {
+    pub struct Caveats: u32 {
         const SIMULATED = 1;
         const STANDIN = 1 << 1;
         const VOLDEMORT = 1 << 2;
@@ -18,6 +18,7 @@ bitflags::bitflags! {
         const FIRST_CONVERGENCE = 1 << 12;
         const WITH_FAULTS = 1 << 13;
         const LOOSE_BOUND = 1 << 14;
+        const UNCHECKED = 1 << 15;
     }
 }
 
@@ -64,6 +65,11 @@ const MEANINGS: &[(Caveats, &str, &str)] = &[
         Caveats::PARTIAL,
         "*",
         "Leaves out runs that did not converge, were not measured or have no partner, which may flatter.",
+    ),
+    (
+        Caveats::UNCHECKED,
+        "°",
+        "The script has no check, so nothing shows that the answer is right.",
     ),
     (Caveats::WARNED, "†", "Some run gave a warning."),
     (

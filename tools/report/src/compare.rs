@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use passive_client::run::{Mode, Verdict};
+use passive_client::run::{Mode, Monitoring, Verdict};
 use vlab_experiment::stats::Estimate;
 
 use super::caveats::Caveats;
@@ -36,7 +36,8 @@ pub struct Benefit {
     pub speedup: Summary,
     pub bound: Option<Bound>,
     /// The seeds that either side ran.
-    pub seeds: usize,
+    seeds: usize,
+    unit: Unit,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,6 +110,29 @@ impl Study {
     /// The pairs within each case, under its name.
     pub(super) fn pairs_of_modes(&self) -> Vec<(String, Vec<Pair<'_>>)> {
         self.cases.iter().map(|case| (self.name(&case.choices), case.pairs())).collect()
+    }
+
+    /// One line on the modes whose monitors had nothing to do. Their times would otherwise pass for
+    /// the cost of a rollback.
+    pub(super) fn note_on_idle_monitors(&self) -> Option<String> {
+        let mut names = Vec::new();
+        let mut has_grants = false;
+        for &mode in Mode::ALL {
+            let (idle, busy): (Vec<&Series>, Vec<&Series>) =
+                self.series().filter(|it| it.mode == mode).partition(|it| it.saw_no_conflict());
+            let (idle, all) = (idle.len(), idle.len() + busy.len());
+            if idle > 0 {
+                let part = (idle < all).then(|| format!(" (in {idle} of its {all} series)"));
+                names.push(format!("{mode}{}", part.unwrap_or_default()));
+                has_grants |= mode.plan().monitoring == Monitoring::Grants;
+            }
+        }
+        names.first()?;
+        Some(format!(
+            "{} saw no conflict, and so did what eve-s does{}. For conflicts, try --as-published or --route fanout.",
+            names.join(" and "),
+            if has_grants { ", apart from waiting for grants" } else { "" },
+        ))
     }
 
     /// False if every fault came after the first convergence, which is then the same whatever
@@ -189,7 +213,7 @@ impl<'a> Pair<'a> {
     }
 
     /// Those that both sides have.
-    pub fn faults(&self) -> impl Iterator<Item = &'a str> {
+    pub fn faults(self) -> impl Iterator<Item = &'a str> {
         let theirs = self.baseline.faults();
         self.series.faults().into_iter().filter(move |fault| theirs.contains(fault))
     }
@@ -255,7 +279,7 @@ impl<'a> Pair<'a> {
             let has_loose = self.sides().iter().any(|side| side.runs.iter().any(is_loose));
             speedup.caveats |= Caveats::BOUND | Caveats::LOOSE_BOUND.when(has_loose);
         }
-        Benefit { speedup, bound, seeds }
+        Benefit { speedup, bound, seeds, unit: self.unit() }
     }
 
     /// A result from before files were known by their contents shows an edited one only so.
@@ -312,10 +336,11 @@ impl Benefit {
         format!("{pairs} of {}", self.seeds)
     }
 
-    /// The speed-up, or the time saved.
-    pub fn in_unit(&self, unit: Unit) -> Summary {
-        let convert = |speedup| unit.of_speedup(speedup);
-        Summary { estimate: self.speedup.estimate.map(|found| found.map(convert)), ..self.speedup }
+    /// The speed-up or the time saved, and how to show it.
+    pub fn in_its_unit(&self) -> (Summary, Unit) {
+        let estimate = self.speedup.estimate.map(|found| found.map(|it| self.unit.of_speedup(it)));
+        let lowest = estimate.map_or(0.0, |it| it.ci95.map_or(it.min, |(low, _)| low.min(it.min)));
+        (Summary { estimate, ..self.speedup }, self.unit.readable_down_to(lowest))
     }
 
     /// What goes before the figure.

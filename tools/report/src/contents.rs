@@ -2,16 +2,17 @@
 
 use super::chart::Chart;
 use super::figures::Plotter;
-use super::request::{Abscissa, BENEFIT, Request};
-use super::study::fields::{
-    CONSISTENCY_FAULTS, CONVERGENCE, FAULTS, MODE, RECOVERY, RIGHT_SHARE, title,
-};
+use super::request::{Abscissa, BENEFIT, Request, TIME_SHARE, VIEWS};
+use super::study::fields::{CONVERGENCE, FAULTS, MODE, RECOVERY, RIGHT_SHARE};
 use super::study::{Family, Measure, Study};
 use super::table::Table;
 use super::tables;
 
+/// As many as the paper's widest table has. A study with more gets their views only on request.
+const FEW_CASES: usize = 6;
+
 pub struct Contents {
-    pub sections: Vec<Section>,
+    pub(super) sections: Vec<Section>,
     /// Why each unreadable file or folder is so.
     pub left_out: Vec<String>,
     /// The figures that were asked for and cannot be drawn.
@@ -19,115 +20,101 @@ pub struct Contents {
 }
 
 pub struct Section {
-    pub heading: String,
-    pub parts: Vec<Part>,
+    pub heading: &'static str,
+    pub charts: Vec<Chart>,
+    pub tables: Vec<Table>,
+    /// Whether its tables open only on a click.
+    pub is_folded: bool,
 }
 
-pub enum Part {
-    /// Under a title.
-    Figures(String, Vec<Chart>),
-    Table(Table),
+impl Section {
+    fn new(
+        heading: &'static str,
+        charts: Vec<Chart>,
+        tables: impl IntoIterator<Item = Option<Table>>,
+    ) -> Self {
+        Self { heading, charts, tables: tables.into_iter().flatten().collect(), is_folded: false }
+    }
 }
 
 impl Contents {
     pub fn of(study: &Study, request: &Request) -> Self {
         let plotter = Plotter::new(study);
         let mut left_out = study.left_out.clone();
-        let (mut sections, undrawn) = against_settings(study, &plotter, request);
-        let asked_for = sections.len();
-        let mut add = |heading: &str, charts: Vec<Chart>, tables: Vec<Table>| {
-            let figures = (!charts.is_empty()).then(|| Part::Figures(heading.to_owned(), charts));
-            let parts: Vec<_> =
-                figures.into_iter().chain(tables.into_iter().map(Part::Table)).collect();
-            if !parts.is_empty() {
-                sections.push(Section { heading: heading.to_owned(), parts });
-            }
-        };
-        add(
-            "Beside the published times",
-            vec![],
-            vec![tables::published(study, &request.published)],
-        );
-        let [throughput, enabled] = plotter.curves(&mut left_out);
-        add("Enabled nodes", enabled, vec![]);
-        add("Throughput", throughput, vec![]);
-        add("Where the time went", plotter.time_shares(), vec![tables::time_shares(study)]);
-        add(
-            "Benefit",
-            vec![],
-            vec![tables::benefit(study), tables::times(study), tables::comparisons(study)],
-        );
-        add("Counts", vec![], vec![tables::counts(study, request), tables::faults(study)]);
-        add("Delay", vec![], vec![tables::delay(study)]);
-        add("Warnings", vec![], vec![tables::warnings(study, &left_out), tables::runs(study)]);
-
-        // A study with faults is about them, unless the user asks for something else.
-        let place = match study.runs().any(|run| !run.faults.is_empty()) {
-            true if request.is_empty() => 0,
-            true => asked_for,
-            false => sections.len() - 1,
-        };
-        sections.insert(place, recovery(study, &plotter));
+        let (trends, undrawn) = against_settings(study, &plotter, request);
+        let views = if study.cases.len() <= FEW_CASES { &VIEWS[..] } else { &request.views };
+        let mut inside = plotter.curves(views, &mut left_out);
+        if views.contains(&TIME_SHARE) {
+            inside.extend(plotter.time_shares());
+        }
+        let counters: Vec<_> = request.ys.iter().map(|y| &**y).filter(|y| *y != BENEFIT).collect();
+        let details = [
+            tables::times(study),
+            tables::comparisons(study),
+            tables::counts(study, &counters),
+            tables::time_shares(study),
+            tables::delay(study),
+        ];
+        let benefits = [tables::benefit(study), tables::published(study, &request.published)];
+        let mut sections = vec![
+            // Only a study with faults has this section, and then it is about them.
+            recovery(study, &plotter),
+            Section::new("Benefit", Vec::new(), benefits),
+            Section::new("Against each setting", trends, []),
+            Section::new("Inside the runs", inside, []),
+            Section { is_folded: true, ..Section::new("More tables", Vec::new(), details) },
+            Section::new("Warnings", Vec::new(), [tables::warnings(study, &left_out)]),
+        ];
+        sections.retain(|section| !(section.charts.is_empty() && section.tables.is_empty()));
         Self { sections, left_out, undrawn }
     }
 }
 
 fn recovery(study: &Study, plotter: &Plotter<'_>) -> Section {
     let measures = [Measure::TIME, Measure::MOVES, Measure::SPREAD];
-    let mut charts: Vec<_> = measures.iter().flat_map(|&it| plotter.recoveries(it)).collect();
-    // The three of one set of cases stand side by side.
-    charts.sort_by_key(|chart| chart.stem.rsplit('-').next()?.parse::<usize>().ok());
-    let heading = "Recovery".to_owned();
-    let figures = (!charts.is_empty()).then(|| Part::Figures(heading.clone(), charts));
-    let tables = tables::recoveries(study).into_iter().map(Part::Table);
-    Section { heading, parts: figures.into_iter().chain(tables).collect() }
+    let charts = measures.into_iter().filter_map(|measure| plotter.recoveries(measure)).collect();
+    let tables =
+        [tables::steady_faults, tables::recovery_times, tables::recovery_benefits, tables::damage];
+    Section::new("Recovery", charts, tables.map(|table| table(study)))
 }
 
-/// A section for each `x`, and a sentence for each wish that cannot be met.
+/// The figures, and a sentence for each wish that cannot be met.
 fn against_settings(
     study: &Study,
     plotter: &Plotter<'_>,
     request: &Request,
-) -> (Vec<Section>, Vec<String>) {
-    let is_asked_for = !request.is_empty();
+) -> (Vec<Chart>, Vec<String>) {
     let xs = if request.xs.is_empty() { usual_abscissas(study) } else { request.xs.clone() };
-    let ys: Vec<&str> = match &request.ys[..] {
-        [] => [&[RIGHT_SHARE, RECOVERY, CONVERGENCE, BENEFIT][..], &CONSISTENCY_FAULTS].concat(),
-        asked => asked.iter().map(String::as_str).collect(),
-    };
-    let mut sections = Vec::new();
+    let mut charts = Vec::new();
     let mut undrawn = Vec::new();
     for x in &xs {
         let words = plotter.words(x);
-        let mut figures = Vec::new();
-        let says_nothing = |y: &str| match (&*words, y) {
-            // The section on recovery has that figure, fault by fault.
-            (MODE | FAULTS, RECOVERY) => true,
-            (FAULTS, CONVERGENCE | BENEFIT) => !study.faults_delay_convergence(),
-            _ => false,
-        };
-        for y in ys.iter().filter(|y| is_asked_for || !says_nothing(y)) {
-            let charts = plotter.against(x, y);
-            if !charts.is_empty() {
-                figures.push((title(y), charts));
-            } else if is_asked_for && (!request.ys.is_empty() || *y == CONVERGENCE) {
+        let mut found: Vec<_> = request.ys.iter().map(|y| (&**y, plotter.against(x, y))).collect();
+        if request.ys.is_empty() {
+            let ys = usual_ordinates(study, &words, request);
+            found.push((CONVERGENCE, ys.iter().find_map(|y| plotter.against(x, y))));
+        }
+        for (y, chart) in found {
+            if chart.is_none() && !request.is_empty() {
                 undrawn.push(format!(
                     "There is no figure of {y} against {words}: no run that converged has both."
                 ));
             }
-        }
-        // Lone figures stand side by side, where sets of them would each fill a row.
-        if figures.iter().all(|(_, charts)| charts.len() == 1) {
-            let charts: Vec<Chart> = figures.drain(..).flat_map(|(_, charts)| charts).collect();
-            figures.extend((!charts.is_empty()).then(|| (words.clone(), charts)));
-        }
-        let parts: Vec<_> =
-            figures.into_iter().map(|(title, charts)| Part::Figures(title, charts)).collect();
-        if !parts.is_empty() {
-            sections.push(Section { heading: format!("Against {words}"), parts });
+            charts.extend(chart);
         }
     }
-    (sections, undrawn)
+    (charts, undrawn)
+}
+
+/// What to draw against `x`: the first of these that the study measured.
+fn usual_ordinates(study: &Study, x: &str, request: &Request) -> &'static [&'static str] {
+    // The section on recovery draws that time against the modes and the faults.
+    match x {
+        _ if !request.is_empty() => &[RIGHT_SHARE, RECOVERY, CONVERGENCE],
+        FAULTS if !study.faults_delay_convergence() => &[RIGHT_SHARE],
+        FAULTS | MODE => &[RIGHT_SHARE, CONVERGENCE],
+        _ => &[RIGHT_SHARE, RECOVERY, CONVERGENCE],
+    }
 }
 
 /// Each setting that varies by itself, and the mode if that leaves some case out.

@@ -2,6 +2,11 @@
 
 use std::fmt::Write;
 
+use crate::wrap::wrap;
+
+/// The Latin letters that LaTeX's default font lacks.
+const UNUSUAL_LATIN: &str = "ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲųſ";
+
 /// Control characters would break a row, a terminal or an XML parser.
 pub fn printable(text: &str) -> String {
     let replace = |c: char| match c {
@@ -32,9 +37,31 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// pdfLaTeX stops at a letter that its fonts lack, and XeLaTeX drops it. So such a letter is spelt
+/// in Latin ones, as in `graf` for `граф`.
+pub fn latin(text: &str) -> String {
+    let mut spelt = String::new();
+    for c in text.chars() {
+        let is_accented = matches!(c, 'À'..='ž') && c.is_alphabetic() && !UNUSUAL_LATIN.contains(c);
+        if c.is_ascii() || is_accented || latex_command(c).is_some() {
+            spelt.push(c);
+        } else {
+            // Each Chinese syllable comes with a space, which would split a file's name.
+            let letters = deunicode::deunicode_char(c).unwrap_or("?");
+            spelt += if c.is_whitespace() { " " } else { letters.trim_end() };
+        }
+    }
+    spelt
+}
+
+/// Lines that fit the `width` as LaTeX will spell them.
+pub fn latex_wrap(text: &str, width: f64) -> Vec<String> {
+    wrap(&latin(text), width)
+}
+
 pub fn latex(text: &str) -> String {
     let mut escaped = String::new();
-    let text: Vec<char> = printable(text).chars().collect();
+    let text: Vec<char> = printable(&latin(text)).chars().collect();
     for (at, &c) in text.iter().enumerate() {
         let before = at.checked_sub(1).map(|before| text[before]);
         let precedes_digit = text.get(at + 1).is_some_and(char::is_ascii_digit);
@@ -47,7 +74,9 @@ pub fn latex(text: &str) -> String {
                 write!(escaped, "$-$")
             }
             // A mark stays on the line of its meaning.
-            ' ' if matches!(before, Some('†' | '‡' | '§' | '¶')) => write!(escaped, "~"),
+            ' ' if matches!(before, Some('†' | '‡' | '§' | '¶' | '°')) => {
+                write!(escaped, "~")
+            }
             '-' if escaped.ends_with('-') => write!(escaped, "{{}}-"),
             _ => match latex_command(c) {
                 Some(command) => escaped.write_str(command),
@@ -77,6 +106,7 @@ fn latex_command(c: char) -> Option<&'static str> {
         '‡' => r"$^\ddagger$",
         '§' => r"$^\mathsection$",
         '¶' => r"$^\mathparagraph$",
+        '°' => r"$^\circ$",
         char::REPLACEMENT_CHARACTER => "?",
         _ => return None,
     })
@@ -95,5 +125,13 @@ mod tests {
             r"{[}\textbackslash{}input\{x\}{]} 5\% -{}-a\_b"
         );
         assert_eq!(latex("-1 to -2, a-3"), "$-$1 to $-$2, a-3");
+    }
+
+    #[test]
+    fn latex_gets_only_letters_that_it_has() {
+        assert_eq!(
+            latex("граф δίκτυο 北京 Köln Łódź Dąb％"),
+            r"graf diktuo BeiJing Köln Łódź Dab\%"
+        );
     }
 }

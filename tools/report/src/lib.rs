@@ -20,6 +20,7 @@ mod terminal;
 mod units;
 mod wrap;
 
+pub use chart::{LineChart, Scale};
 pub use contents::Contents;
 pub use publish::publish;
 pub use published::Published;

@@ -1,30 +1,37 @@
 //! The report as one HTML page that loads nothing.
 
+use std::collections::BTreeSet;
+
 use vlab_console::output::counted;
 
 use super::caveats::Caveats;
 use super::chart::Chart;
-use super::contents::{Contents, Part, Section};
+use super::contents::{Contents, Section};
 use super::escape::xml;
+use super::request::{BENEFIT, VIEWS};
 use super::study::{Run, Study};
 use super::table::Table;
 
 /// By this an earlier report is known.
 pub const SIGNATURE: &str = " - vlab report</title>";
 
+pub const RUNS: &str = "runs.csv";
 pub const STRIKES: &str = "strikes.csv";
 
 /// Beyond these a page would open slowly, so it only links to the files.
-const MOST_FIGURES: usize = 24;
+const MOST_PANELS: usize = 60;
 const MOST_CELLS: usize = 10_000;
-/// A longer table, or further figures, open on a click.
+/// A longer table opens on a click, unless it is the first of its section.
 const MOST_OPEN_CELLS: usize = 300;
-const MOST_OPEN_FIGURES: usize = 6;
+/// Of a setting with more values, only the first and the last are named.
+const MOST_VALUES: usize = 8;
 
 const STYLE: &str = "
 body { font: 15px/1.45 Helvetica, Arial, sans-serif; color: #111; background: #fff;
   max-width: 1130px; margin: 1.2em auto; padding: 0 1em; overflow-wrap: break-word }
 h1 { margin: 0; font-size: 1.6em } header p { margin: .3em 0 }
+dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .15em 1em; margin: .6em 0 }
+dt { color: #555 } dd { grid-column: 2; margin: 0 } code { font-size: .9em; background: #f3f3f3 }
 h2 { margin: 1.2em 0 .3em; font-size: 1.2em; border-bottom: 1px solid #ccc }
 a { color: #05588c } nav a { margin-right: 1em; display: inline-block }
 .alert { border-left: 4px solid #d55e00; background: #fdf3ec; padding: .3em .8em }
@@ -34,6 +41,7 @@ table { border-collapse: collapse; border-block: 2px solid #111; font-size: .93e
 tbody { border-top: 1px solid #777 } tbody tr:hover { background: #f1f1f1 }
 th, td { padding: .2em .65em; text-align: left; vertical-align: baseline }
 tbody th { font-weight: normal; font-style: italic; background: #f6f6f6 }
+th.case { text-align: center; border: solid #ccc; border-width: 0 0 1px 1px }
 td.label, td.figure { white-space: nowrap }
 .figure { text-align: right; font-variant-numeric: tabular-nums }
 .remark { font-style: italic; color: #555 }
@@ -50,65 +58,48 @@ fn links(stem: &str, extensions: &[&str]) -> String {
     extensions.iter().map(link).collect::<Vec<_>>().join(" ")
 }
 
-fn folded(summary: &str, content: &str, is_open: bool) -> String {
-    let open = if is_open { " open" } else { "" };
-    format!("<details{open}><summary>{summary}</summary>\n{content}</details>\n")
+fn figure(chart: &Chart) -> String {
+    let drawing = if chart.panels.len() <= MOST_PANELS {
+        chart.svg()
+    } else {
+        format!("{} has too many panels for this page.", xml(&chart.title))
+    };
+    let files = links(&chart.stem, &["svg", "tex"]);
+    format!("<figure>{drawing}<figcaption>{}: {files}</figcaption></figure>\n", chart.stem)
 }
 
-fn figures(charts: &[Chart]) -> String {
-    let caption =
-        |chart: &Chart| format!("{}: {}", chart.stem, links(&chart.stem, &["svg", "tex"]));
-    let (shown, linked) = charts.split_at(charts.len().min(MOST_FIGURES));
-    let shown = shown.iter().map(|chart| {
-        format!("<figure>{}<figcaption>{}</figcaption></figure>\n", chart.svg(), caption(chart))
-    });
-    let linked = linked.iter().map(|chart| {
-        format!("<p class=\"note\">{} ({})</p>\n", xml(&chart.subtitle), caption(chart))
-    });
-    format!(
-        "<div class=\"figures\">\n{}</div>\n{}",
-        shown.collect::<String>(),
-        linked.collect::<String>()
-    )
+fn cells(table: &Table) -> usize {
+    table.rows().count() * table.columns.len()
 }
 
-fn table(table: &Table, is_first: bool) -> String {
-    let cells = table.rows().count() * table.columns.len();
-    let mut files = links(table.stem, &["csv", "md", "tex"]);
-    if table.stem == "recovery" && !table.is_empty() {
-        files += &format!(" <a href=\"{STRIKES}\">every strike</a>");
-    }
-    let summary = format!("{} <span class=\"files\">{files}</span>", xml(table.title));
-    let content = if cells > MOST_CELLS {
+fn table(table: &Table, is_open: bool) -> String {
+    let content = if cells(table) > MOST_CELLS {
         "<p class=\"note\">It is too long for this page. Its files hold it.</p>".to_owned()
     } else {
         table.html()
     };
-    folded(&summary, &content, is_first && cells <= MOST_OPEN_CELLS)
+    format!(
+        "<details{}><summary>{} <span class=\"files\">{}</span></summary>\n{content}</details>\n",
+        if is_open { " open" } else { "" },
+        xml(table.title),
+        links(table.stem, &["csv", "md", "tex"]),
+    )
 }
 
 impl Section {
     fn anchor(&self) -> String {
-        self.heading.to_lowercase().replace(|letter: char| !letter.is_ascii_alphanumeric(), "-")
+        self.heading.to_lowercase().replace(' ', "-")
     }
 
     fn html(&self) -> String {
-        let mut html = format!("<h2 id=\"{}\">{}</h2>\n", self.anchor(), xml(&self.heading));
-        for (index, part) in self.parts.iter().enumerate() {
-            match part {
-                Part::Table(found) => html += &table(found, index == 0),
-                Part::Figures(_, charts) if index == 0 => {
-                    let (open, others) = charts.split_at(charts.len().min(MOST_OPEN_FIGURES));
-                    html += &figures(open);
-                    if !others.is_empty() {
-                        html +=
-                            &folded(&counted(others.len(), "more figure"), &figures(others), false);
-                    }
-                }
-                Part::Figures(title, charts) => {
-                    html += &folded(&xml(title), &figures(charts), false)
-                }
-            }
+        let mut html = format!("<h2 id=\"{}\">{}</h2>\n", self.anchor(), self.heading);
+        if !self.charts.is_empty() {
+            let figures: String = self.charts.iter().map(figure).collect();
+            html += &format!("<div class=\"figures\">\n{figures}</div>\n");
+        }
+        for (index, found) in self.tables.iter().enumerate() {
+            html +=
+                &table(found, !self.is_folded && (index == 0 || cells(found) <= MOST_OPEN_CELLS));
         }
         html
     }
@@ -117,7 +108,7 @@ impl Section {
 /// What a reader must know before trusting a figure.
 fn alerts(study: &Study, contents: &Contents) -> String {
     let unconverged = study.runs().filter(|run| !run.has_converged()).count();
-    let warned = study.runs().filter(|run| run.caveats().contains(Caveats::WARNED)).count();
+    let with = |caveat| study.runs().filter(|run| run.caveats().contains(caveat)).count();
     let is_unstable = |run: &&Run| {
         let of_strikes = run.faults.strikes.iter().map(|strike| strike.caveats());
         of_strikes.collect::<Caveats>().contains(Caveats::UNSTABLE)
@@ -131,7 +122,8 @@ fn alerts(study: &Study, contents: &Contents) -> String {
     };
     let findings = [
         (unconverged, "run", "did not converge to a right answer; no mean includes such runs"),
-        (warned, "run", "gave warnings"),
+        (with(Caveats::UNCHECKED), "run", "ended in an answer that nothing checked"),
+        (with(Caveats::WARNED), "run", "gave warnings"),
         (contents.left_out.len(), "file", "could not be read"),
     ];
     let found = findings.into_iter().filter(|(count, ..)| *count > 0);
@@ -143,32 +135,59 @@ fn alerts(study: &Study, contents: &Contents) -> String {
     alerts.map(|text| format!("<p class=\"alert\">{text}</p>\n")).collect()
 }
 
-/// What was run, in a few sentences.
-fn introduction(study: &Study) -> String {
-    let runs = counted(study.run_count(), "run");
-    let mut sentences = vec![format!("{runs} in {}.", counted(study.cases.len(), "case"))];
-    sentences.push(study.backends.origin());
-    let varying = study.settings.varying().map(|setting| &study.settings.all()[setting]);
-    let varying: Vec<_> = varying.filter(|it| it.values.len() > 1).map(|it| it.words()).collect();
-    if !varying.is_empty() {
-        sentences.push(format!("What varies: {}.", varying.join(", ")));
-    }
-    sentences.extend(study.context());
+/// What was run, and by what, as the terms and the markup of a list.
+fn facts(study: &Study) -> Vec<(&'static str, String)> {
+    let mut facts = Vec::new();
+    let releases = study.runs().map(|run| run.release()).collect::<BTreeSet<_>>();
+    facts.extend(releases.iter().map(|release| ("Made by", format!("vlab {}", xml(release)))));
+
+    let mut runs = format!(
+        "{} in {}. {}",
+        counted(study.run_count(), "run"),
+        counted(study.cases.len(), "case"),
+        study.backends.origin()
+    );
     if let Some(share) = study.runs().filter_map(|run| run.outcome().until_ci).reduce(f64::max) {
         let percent = (share * 1e4).round() / 100.0;
-        sentences.push(format!(
-            "The count of seeds was adaptive: seeds were added, up to a limit, until the interval was within {percent}% of the mean."
-        ));
+        runs += &format!(
+            " The count of seeds was adaptive: seeds were added, up to a limit, until the interval was within {percent}% of the mean."
+        );
     }
-    sentences.join(" ")
+    runs += &format!(" <a href=\"{RUNS}\">{RUNS}</a> has every figure of every run");
+    if study.has_strikes() {
+        runs += &format!(", and <a href=\"{STRIKES}\">{STRIKES}</a> of every strike");
+    }
+    facts.push(("Runs", runs + "."));
+
+    for variable in study.settings.varying().map(|setting| &study.settings.all()[setting]) {
+        let values: Vec<&str> = variable.values.iter().map(|value| &*value.text).collect();
+        let values = match values[..] {
+            [] | [_] => continue,
+            [first, .., last] if values.len() > MOST_VALUES => {
+                format!("{} values from {first} to {last}", values.len())
+            }
+            _ => values.join(", "),
+        };
+        facts.push(("Varied", xml(&format!("{}: {values}", variable.words()))));
+    }
+    facts
+}
+
+/// A term that has several values is written once.
+fn list(facts: &[(&str, String)]) -> String {
+    let mut html = String::new();
+    for alike in facts.chunk_by(|a, b| a.0 == b.0) {
+        html += &format!("<dt>{}</dt>", alike[0].0);
+        html.extend(alike.iter().map(|(_, value)| format!("<dd>{value}</dd>\n")));
+    }
+    html
 }
 
 pub fn html(study: &Study, contents: &Contents) -> String {
     let root = study.root.canonicalize().unwrap_or_else(|_| study.root.clone());
     let title = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
-    let link = |section: &Section| {
-        format!("<a href=\"#{}\">{}</a>", section.anchor(), xml(&section.heading))
-    };
+    let link =
+        |section: &Section| format!("<a href=\"#{}\">{}</a>", section.anchor(), section.heading);
     format!(
         r#"<!DOCTYPE html>
 <html lang="en">
@@ -182,18 +201,21 @@ pub fn html(study: &Study, contents: &Contents) -> String {
 <body>
 <header>
 <h1>{title}</h1>
-<p>{introduction}</p>
+<dl>{facts}</dl>
 <nav>{links}</nav>
 {alerts}</header>
-{sections}<p class="note">All runs share: {shared}.</p>
+{sections}<p class="note">For other figures, run <code>vlab report</code> again with <code>--x SETTING</code> and
+<code>--y COUNTER</code>. <code>--y</code> also takes {others}.</p>
+<p class="note">All runs share: {shared}.</p>
 </body>
 </html>
 "#,
         title = xml(&title),
-        introduction = xml(&introduction(study)),
+        facts = list(&facts(study)),
         links = contents.sections.iter().map(link).collect::<String>(),
         alerts = alerts(study, contents),
         sections = contents.sections.iter().map(Section::html).collect::<String>(),
+        others = [&[BENEFIT][..], &VIEWS].concat().join(", "),
         shared = xml(&study.settings.show_all(study.settings.shared())),
     )
 }

@@ -8,7 +8,7 @@ use anyhow::Context;
 use vlab_console::exit::{Failure, Outcome};
 
 use super::chart::SIGNATURES;
-use super::contents::{Contents, Part};
+use super::contents::Contents;
 use super::study::Study;
 use super::{page, tables};
 
@@ -45,24 +45,20 @@ pub fn publish(study: &Study, contents: &Contents, out: &Path) -> Outcome<Vec<St
 
 fn files(study: &Study, contents: &Contents) -> io::Result<Files> {
     let mut files = vec![(PAGE.to_owned(), page::html(study, contents).into_bytes())];
-    for part in contents.sections.iter().flat_map(|section| &section.parts) {
-        match part {
-            Part::Table(table) => {
-                let csv = if table.stem == "runs" { tables::tidy_runs(study) } else { table.csv() };
-                files.push((format!("{}.csv", table.stem), csv?));
-                files.push((format!("{}.md", table.stem), table.markdown().into_bytes()));
-                files.push((format!("{}.tex", table.stem), table.latex().into_bytes()));
-            }
-            Part::Figures(_, charts) => {
-                for chart in charts {
-                    files.push((format!("{}.svg", chart.stem), chart.svg().into_bytes()));
-                    files.push((format!("{}.tex", chart.stem), chart.pgfplots().into_bytes()));
-                }
-            }
+    for section in &contents.sections {
+        for chart in &section.charts {
+            files.push((format!("{}.svg", chart.stem), chart.svg().into_bytes()));
+            files.push((format!("{}.tex", chart.stem), chart.pgfplots().into_bytes()));
+        }
+        for table in &section.tables {
+            files.push((format!("{}.csv", table.stem), table.csv()?));
+            files.push((format!("{}.md", table.stem), table.markdown().into_bytes()));
+            files.push((format!("{}.tex", table.stem), table.latex().into_bytes()));
         }
     }
-    if let Some(strikes) = tables::tidy_strikes(study) {
-        files.push((page::STRIKES.to_owned(), strikes?));
+    files.push((page::RUNS.to_owned(), tables::tidy_runs(study)?));
+    if study.has_strikes() {
+        files.push((page::STRIKES.to_owned(), tables::tidy_strikes(study)?));
     }
     Ok(files)
 }
@@ -83,16 +79,15 @@ fn remove_earlier_files(out: &Path, files: &Files, earlier_page: &str) -> io::Re
     let links = earlier_page.split("<a href=\"").skip(1).filter_map(|rest| rest.split('"').next());
     // A page of 0.1.0 names its figures without linking to them.
     let figures = earlier_page.split(['"', '<', '>']).filter(|word| word.ends_with(".svg"));
-    let mut named: HashSet<&str> = links.chain(figures).collect();
-    for (name, _) in files {
-        named.remove(&**name);
-    }
+    let named: HashSet<&str> = links.chain(figures).collect();
     for entry in fs::read_dir(out)? {
         let path = entry?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        // A figure's name has a number, and the user may have put other contents under it.
-        let is_numbered = name.contains(|letter: char| letter.is_ascii_digit());
-        if named.contains(&*name) && (!is_numbered || holds_figure(&path)) {
+        let is_outdated = named.contains(&*name) && files.iter().all(|(new, _)| *new != name);
+        // The user may have put other contents under a figure's name.
+        let was_figure =
+            name.rsplit_once('.').is_some_and(|(stem, _)| named.contains(&*format!("{stem}.svg")));
+        if is_outdated && (!was_figure || holds_figure(&path)) {
             fs::remove_file(&path)?;
         }
     }

@@ -1,12 +1,17 @@
-//! What a report's first figures are to show, by the names that a user may give.
+//! What a report's figures are to show, by the names that a user may give.
 
 use std::collections::BTreeSet;
 
-use super::Published;
+use super::published::Published;
 use super::study::fields::{CONSISTENCY_FAULTS, CONVERGENCE, COUNTS, SEED};
 use super::study::{Run, Study};
 
 pub const BENEFIT: &str = "benefit";
+pub const ENABLED_NODES: &str = "enabled-nodes";
+pub const THROUGHPUT: &str = "throughput";
+pub const TIME_SHARE: &str = "time-share";
+/// The figures that look inside each case, and take no `--x`.
+pub const VIEWS: [&str; 3] = [ENABLED_NODES, THROUGHPUT, TIME_SHARE];
 
 /// An empty list leaves the choice to the report.
 #[derive(Default)]
@@ -14,6 +19,8 @@ pub struct Request {
     pub(super) xs: Vec<Abscissa>,
     /// Counters, or [`BENEFIT`].
     pub(super) ys: Vec<String>,
+    /// Some of the [`VIEWS`].
+    pub(super) views: Vec<&'static str>,
     /// Somebody else's times, to set beside the study's.
     pub published: Published,
 }
@@ -89,14 +96,18 @@ impl Request {
         Ok(())
     }
 
-    /// Draws this counter, or the benefit.
+    /// Draws this counter, the benefit, or a view of each case.
     pub fn add_y(&mut self, study: &Study, name: &str) -> Result<(), UnknownName> {
+        if let Some(view) = VIEWS.into_iter().find(|view| spells(name, view)) {
+            self.views.push(view);
+            return Ok(());
+        }
         let known = [vec![BENEFIT.to_owned()], counters(study)].concat();
         let Some(y) = known.iter().find(|counter| spells(name, counter)) else {
             return Err(UnknownName {
                 kind: "counter",
                 name: name.to_owned(),
-                known: listed(&known),
+                known: format!("{}, {}", VIEWS.join(", "), listed(&known)),
             });
         };
         if !self.ys.contains(y) {

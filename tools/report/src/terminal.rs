@@ -11,7 +11,7 @@ use super::caveats::Caveats;
 use super::compare::{Benefit, Pair};
 use super::escape::printable;
 use super::study::fields::CONVERGENCE;
-use super::study::{Case, Faults, Measure, Run, Series, Study, Summary};
+use super::study::{Case, Faults, Run, Series, Study, Summary};
 use super::units::Unit;
 
 /// More comparisons across settings than this are left to the report's page.
@@ -40,6 +40,7 @@ pub fn comparison_of_study(study: &Study) -> String {
         parts.extend(across.iter().map(|(name, pairs)| named(name, &printer.benefits(pairs))));
     }
 
+    parts.extend(study.note_on_idle_monitors());
     let mut notes = [vec![printer.caveats.origin()], printer.caveats.notes()].concat();
     if printer.caveats.contains(Caveats::FEW_SEEDS) {
         notes.push("Use --repeat 5 or more.".to_owned());
@@ -89,7 +90,7 @@ impl Printer<'_> {
         let mut rows = vec![self.head(["mode", "strikes timed", "recovery (s)"])];
         for series in case.series.iter().filter(|series| series.faults().contains(&fault)) {
             let labels = [series.label(), series.timed_strikes(fault)];
-            rows.push(self.row(labels, "", series.recovery(fault, Measure::TIME), Unit::Plain));
+            rows.push(self.row(labels, "", series.recovery_time(fault), Unit::Plain));
         }
         let pairs: Vec<_> = pairs.iter().filter(|it| it.faults().any(|it| it == fault)).collect();
         if !pairs.is_empty() {
@@ -107,7 +108,8 @@ impl Printer<'_> {
 
     fn benefit(&mut self, pair: &Pair<'_>, benefit: &Benefit) -> Vec<String> {
         let labels = [pair.name(self.study, Series::label), benefit.paired_seeds()];
-        self.row(labels, benefit.sign(), benefit.in_unit(pair.unit()), pair.unit())
+        let (summary, unit) = benefit.in_its_unit();
+        self.row(labels, benefit.sign(), summary, unit)
     }
 
     fn head(&self, headings: [&str; 3]) -> Vec<String> {

@@ -7,6 +7,8 @@ pub enum Unit {
     /// A count, or the mean of some.
     Count,
     Percent,
+    /// A percentage of time saved, shown as the speed-up that it stands for.
+    PercentAsFactor,
     Factor,
 }
 
@@ -17,6 +19,7 @@ impl Unit {
             Self::Plain | Self::Count => significant(value),
             // Rounding first, and adding zero, keeps "-0.0%" away.
             Self::Percent => format!("{:.1}%", (value * 10.0).round() / 10.0 + 0.0),
+            Self::PercentAsFactor => Self::Factor.show(100.0 / (100.0 - value)),
             Self::Factor => format!("×{}", significant(value)),
         }
     }
@@ -26,8 +29,15 @@ impl Unit {
         if self == Self::Percent { 100.0 * (1.0 - 1.0 / speedup) } else { speedup }
     }
 
+    /// The unit in which to show a benefit whose lowest figure is this. Nobody can read "-1978%
+    /// saved", so whatever takes more than twice as long is a ratio.
+    pub fn readable_down_to(self, lowest: f64) -> Self {
+        if self == Self::Percent && lowest < -100.0 { Self::PercentAsFactor } else { self }
+    }
+
+    /// Of the bare figure, as a spreadsheet gets it.
     pub fn name_as_benefit(self) -> &'static str {
-        if self == Self::Percent { "% saved" } else { "speed-up" }
+        if self == Self::Factor { "speed-up" } else { "% saved" }
     }
 
     /// Without the unit, for a narrow column.

@@ -7,6 +7,8 @@ pub fn ems(text: &str) -> f64 {
         '-' | '(' | ')' | 'f' | 'r' | 't' => 0.41,
         'm' | 'w' | 'M' | 'W' | '%' | '@' => 0.92,
         'a'..='z' | '0'..='9' | '/' | '*' => 0.55,
+        // Chinese, Japanese and Korean letters are square.
+        '\u{2e80}'.. => 1.0,
         _ => 0.8,
     };
     text.chars().map(width).sum()

@@ -14,8 +14,8 @@ pub struct Args {
     /// Draw against this setting or counter, such as rtt [default: each setting that varies].
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     x: Vec<String>,
-    /// Draw this counter, such as overlaps, or `benefit` [default: convergence time, benefit and
-    /// consistency faults].
+    /// Draw this counter, such as overlaps, or `benefit` [default: the convergence time]. In a study
+    /// of more than six cases, `enabled-nodes`, `throughput` and `time-share` add those figures.
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     y: Vec<String>,
     /// Set these times beside the study's: a CSV file with the columns folder, mode and

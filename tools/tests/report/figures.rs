@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{Lab, assert_has};
+use crate::{Lab, assert_has, files};
 
 #[test]
 fn a_sweep_gets_labelled_figures_that_need_no_colour() {
@@ -15,9 +15,9 @@ fn a_sweep_gets_labelled_figures_that_need_no_colour() {
 
     let page = lab.file("index.html");
     let labels = [
-        ("throughput-1.svg", ["Virtual time (s)", "Gets and puts a second"]),
-        ("enabled-1.svg", ["Virtual time (s)", "Enabled nodes"]),
-        ("time-share-1.svg", ["Share of the clients' time (%)", "Locks"]),
+        ("throughput-over-time.svg", ["Virtual time (s)", "Gets and puts a second"]),
+        ("enabled-nodes-over-time.svg", ["Virtual time (s)", "Enabled nodes"]),
+        ("time-share-by-mode.svg", ["Share of the clients' time (%)", "Locks"]),
     ];
     for (name, labels) in labels {
         let texts = lab.texts(name);
@@ -28,7 +28,7 @@ fn a_sweep_gets_labelled_figures_that_need_no_colour() {
     }
     assert!(["<script", "<link", "src=", "url("].iter().all(|outside| !page.contains(outside)));
 
-    let svg = lab.file("enabled-1.svg");
+    let svg = lab.file("enabled-nodes-over-time.svg");
     let document = roxmltree::Document::parse(&svg).unwrap();
     let paths = document.descendants().filter_map(|node| node.attribute("d"));
     let markers: BTreeSet<_> = paths.filter_map(|path| Some(path.split_once('m')?.1)).collect();
@@ -43,9 +43,12 @@ fn a_curve_lies_where_its_axes_say() {
     lab.write("runs/a/curves.csv", curve);
     lab.add("b", "eve-s", 1, 4.0, json!({}));
     lab.report();
-    assert_has(&lab.texts("enabled-1.svg").join("\n"), &["SEQ (timeout)", "EVE-S has no curve"]);
+    assert_has(
+        &lab.texts("enabled-nodes-over-time.svg").join("\n"),
+        &["SEQ: seed 1, timeout.", "EVE-S has no curve"],
+    );
 
-    let svg = lab.file("enabled-1.svg");
+    let svg = lab.file("enabled-nodes-over-time.svg");
     let document = roxmltree::Document::parse(&svg).unwrap();
     let tick = |label, attribute| {
         let node = document.descendants().find(|node| node.text() == Some(label)).unwrap();
@@ -63,14 +66,40 @@ fn cases_that_differ_only_in_the_round_trip_are_drawn_against_it() {
         lab.add(&format!("{route}{far}/a"), "seq", 1, f64::from(far), case.clone());
         lab.add(&format!("{route}{far}/b"), "eve-as", 1, 1.0, case);
     }
-    let files = lab.report()["files"].to_string();
-    let drawn =
-        files.split('"').filter(|name| name.starts_with("round-trip") && name.ends_with("svg"));
-    let drawn: Vec<_> = drawn.collect();
-    let expected = ["convergence", "benefit", "stale-writes"];
-    assert_eq!(drawn, expected.map(|name| format!("round-trip-{name}-1.svg")));
+    let report = lab.report_with("--x rtt --y benefit,stale-writes");
+    assert_eq!(drawn(&report), ["benefit-by-round-trip.svg", "stale-writes-by-round-trip.svg"]);
     let labels = ["route master", "Added far round trip (ms), log scale", "Speed-up over SEQ (×)"];
-    assert_has(&lab.texts(drawn[1]).join("\n"), &labels);
+    assert_has(&lab.texts("benefit-by-round-trip.svg").join("\n"), &labels);
+}
+
+fn drawn(report: &Value) -> Vec<&str> {
+    files(report).into_iter().filter(|name| name.ends_with(".svg")).collect()
+}
+
+#[test]
+fn a_large_study_gets_one_figure_for_each_setting_and_the_rest_on_request() {
+    let lab = Lab::new();
+    for (clients, far) in [2, 4, 8].into_iter().flat_map(|it| [(it, 5), (it, 20), (it, 50)]) {
+        for mode in ["seq", "eve-as"] {
+            let folder = format!("{clients}-{far}-{mode}");
+            let case = json!({"clients": clients, "rtt": format!("2ms/{far}ms")});
+            lab.add(&folder, mode, 1, f64::from(far), case);
+            lab.write(&format!("runs/{folder}/curves.csv"), "curve\nenabled_nodes,0,5\n");
+        }
+    }
+    let report = lab.report();
+    let usual = ["convergence-by-round-trip.svg", "convergence-by-clients.svg"];
+    assert_eq!(drawn(&report), usual);
+    let tables = files(&report).into_iter().filter(|name| name.ends_with(".csv"));
+    let expected = ["benefit.csv", "times.csv", "comparisons.csv", "counts.csv", "runs.csv"];
+    assert_eq!(tables.collect::<Vec<_>>(), expected);
+    assert!(!lab.file("index.html").contains("Warnings"));
+    let texts = lab.texts(usual[0]);
+    assert_eq!(texts.iter().filter(|text| text.starts_with("clients ")).count(), 3);
+    assert_eq!(texts.iter().filter(|text| *text == "EVE-AS").count(), 1);
+
+    assert_eq!(drawn(&lab.report_with("--y enabled-nodes"))[2..], ["enabled-nodes-over-time.svg"]);
+    assert_eq!(lab.file("enabled-nodes-over-time.svg").matches(", seed 1<").count(), 9);
 }
 
 #[test]
@@ -81,12 +110,12 @@ fn a_run_that_starts_converged_is_drawn_too() {
         lab.write(&format!("runs/{mode}/curves.csv"), "curve,time_s,value\nenabled_nodes,0,0\n");
     }
     lab.report();
-    assert!(lab.texts("enabled-1.svg").contains(&"EVE-AS".to_owned()));
+    assert!(lab.texts("enabled-nodes-over-time.svg").contains(&"EVE-AS".to_owned()));
     assert_has(&lab.file("benefit.csv"), &["SEQ,0\n", "no pair"]);
 }
 
 #[test]
-fn figures_that_stand_side_by_side_share_their_scale() {
+fn panels_share_their_scale() {
     let lab = Lab::new();
     for (route, seconds) in [("master", 1.0), ("fanout", 4.0)] {
         for clients in [2, 4] {
@@ -101,23 +130,29 @@ fn figures_that_stand_side_by_side_share_their_scale() {
         }
     }
     lab.report();
-    assert_has(&lab.file("clients-convergence-1.tex"), &["ymax=8,", "Shown: route master."]);
-    assert_has(&lab.file("clients-convergence-2.tex"), &["ymax=8,", "Shown: route fanout."]);
+    let figure = lab.file("convergence-by-clients.tex");
+    assert_has(&figure, &["route master", "route fanout"]);
+    assert_eq!(figure.matches("ymax=8,").count(), 2);
 }
 
 #[test]
 #[ignore = "needs pdflatex with booktabs and pgfplots"]
 fn every_latex_file_compiles_and_fits_a_column() {
     let lab = Lab::new();
-    for far in [5, 50] {
-        let run = lab.vlab(&format!("run --sim --graph regular:12 --clients 3 --pick coin --rtt 2ms/{far}ms --mode seq,eve-s,eve-as,rollback --repeat 3 --out runs/{far}"));
+    for graph in ["граф-δίκτυο.txt", "北京的道路网络.txt"] {
+        lab.write(graph, format!("a b\nb c\nc d\nd {graph}\n"));
+        let run = lab.vlab(&format!("run --sim --graph {graph} --clients 3 --pick coin --vary rtt 2ms/5ms 2ms/50ms --mode seq,eve-s,eve-as,rollback --repeat 3 --out runs"));
         assert!(run.status.success(), "{run:?}");
     }
+    let letters: Vec<char> = ('\u{a0}'..'\u{500}').collect();
+    let warnings: Vec<String> = letters.chunks(80).map(String::from_iter).collect();
+    lab.add("odd", "seq", 1, 1.0, json!({"checked": false, "warnings": warnings}));
     let mut paper =
         r"\documentclass[twocolumn]{article}\usepackage{booktabs,pgfplots}\begin{document}"
             .to_owned();
-    for name in crate::files(&lab.report()).into_iter().filter(|name| name.ends_with(".tex")) {
-        paper += &format!("\\input{{runs/report/{name}}}\\clearpage\n");
+    for name in files(&lab.report()).into_iter().filter(|name| name.ends_with(".tex")) {
+        let columns = if lab.file(name).contains("figure*") { "one" } else { "two" };
+        paper += &format!("\\{columns}column\\input{{runs/report/{name}}}\n");
     }
     lab.write("paper.tex", paper + r"\end{document}");
     let mut pdflatex = std::process::Command::new("pdflatex");

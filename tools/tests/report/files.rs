@@ -58,18 +58,19 @@ fn a_report_replaces_an_earlier_one_and_nothing_else() {
     lab.add("a", "seq", 1, 1.0, json!({}));
     lab.add("b", "seq", 1, 1.0, json!({"program": "matching"}));
     lab.report();
-    lab.write("runs/report/mine.svg", lab.file("time-share-2.svg"));
+    lab.write("runs/report/mine.svg", lab.file("convergence-by-program.svg"));
+    lab.write("runs/report/convergence-by-program.tex", "my wrapper");
+    assert_has(&refusal(&lab, "report runs"), &["convergence-by-program.tex exists"]);
+
     fs::remove_dir_all(lab.path("runs/b")).unwrap();
     lab.report();
-    assert!(!lab.path("runs/report/time-share-2.svg").exists());
-    assert!(!lab.path("runs/report/time-share-2.tex").exists());
+    assert!(!lab.path("runs/report/convergence-by-program.svg").exists());
+    assert!(!lab.path("runs/report/comparisons.tex").exists());
     assert!(lab.path("runs/report/mine.svg").exists());
+    assert_eq!(lab.file("convergence-by-program.tex"), "my wrapper");
 
-    lab.write("runs/report/time-share-1.tex", "my wrapper");
-    assert_has(&refusal(&lab, "report runs"), &["time-share-1.tex exists"]);
-
-    lab.write("thesis/runs.tex", "my chapter");
-    assert_has(&refusal(&lab, "report runs --out thesis"), &["thesis/runs.tex exists"]);
+    lab.write("thesis/times.tex", "my chapter");
+    assert_has(&refusal(&lab, "report runs --out thesis"), &["thesis/times.tex exists"]);
     assert_eq!(fs::read_dir(lab.path("thesis")).unwrap().count(), 1);
 }
 
@@ -107,4 +108,17 @@ fn a_wrong_name_for_an_axis_is_refused_with_the_right_ones() {
     assert_has(&refusal(&lab, "report runs --x rt"), &["--x", "`rt`", "rtt", "clients", "moves"]);
     assert_has(&refusal(&lab, "report runs --y rtt"), &["--y", "`rtt`", "overlaps", "benefit"]);
     assert!(!lab.path("runs/report").exists());
+}
+
+#[test]
+fn published_times_are_read_as_a_spreadsheet_saves_them_and_an_endless_file_is_refused() {
+    let lab = Lab::new();
+    lab.add("ring/a", "eve-s", 1, 1.0, json!({}));
+    lab.write("theirs.csv", "\u{feff}Folder;Mode;Convergence_s\r\n;;\r\nring;EVE-S;150\r\n");
+    lab.report_with("--published theirs.csv");
+    assert_eq!(lab.column("published.csv", "Published (s)"), ["150"]);
+
+    lab.write("theirs.csv", "Their times\nfolder,mode,convergence_s\n");
+    assert_has(&refusal(&lab, "report runs --published theirs.csv"), &["must name the columns"]);
+    assert_has(&refusal(&lab, "report runs --published /dev/zero"), &["larger than 1 MiB"]);
 }

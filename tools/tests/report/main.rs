@@ -67,6 +67,11 @@ impl Lab {
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
+    /// Draws the report, and gives the comparison that it prints.
+    fn printed(&self) -> String {
+        String::from_utf8(self.vlab("report runs").stdout).unwrap()
+    }
+
     fn file(&self, name: &str) -> String {
         fs::read_to_string(self.path("runs/report").join(name)).unwrap()
     }

@@ -26,10 +26,6 @@ fn add(lab: &Lab, mode: &str, seed: u64, first_convergence: f64, strikes: &[Valu
     folder
 }
 
-fn printed(lab: &Lab) -> String {
-    String::from_utf8(lab.vlab("report runs").stdout).unwrap()
-}
-
 #[test]
 fn waiting_for_a_fault_is_never_shown_as_convergence() {
     let lab = Lab::new();
@@ -46,7 +42,7 @@ fn waiting_for_a_fault_is_never_shown_as_convergence() {
     assert_has(&lab.file("benefit.csv"), &benefits);
     assert_has(&lab.file("recovery-benefit.md"), &["| ×10.0 |", "| 50.0%¶ |", "¶ Some result"]);
     assert_has(&lab.file("counts.md"), &["counts include the recoveries and the waits"]);
-    assert_has(&printed(&lab), &["first convergence (s)", "Recovery from `at 150s", "×10.0"]);
+    assert_has(&lab.printed(), &["first convergence (s)", "Recovery from `at 150s", "×10.0"]);
 }
 
 #[test]
@@ -68,7 +64,11 @@ fn recoveries_are_paired_by_seed_and_strike_and_a_seed_is_one_sample() {
     // The seeds' means are 4, 16 and 28, whose standard deviation is 12.
     let seq = &lab.rows("recovery.csv")[0];
     assert_near(&seq["Mean (s)"], 16.0);
-    assert_near(&seq["95% to (s)"], 16.0 + 4.302_653 * 12.0 / 3f64.sqrt());
+    let factor = (4.302_653 * 12.0 / 3f64.sqrt() / 16.0).exp();
+    assert_near(&seq["95% from (s)"], 16.0 / factor);
+    assert_near(&seq["95% to (s)"], 16.0 * factor);
+    assert_eq!([&seq["Min (s)"], &seq["Max (s)"]], ["2", "48"]);
+    assert_has(&lab.printed(), &["2.00 to 48.0"]);
     assert_has(&lab.file("recovery.md"), &[r"| EVE-AS | 5 of 6 | 2.33\* |"]);
     // The ratios are 2, 4 and 8, since the strike that took 48 s has no partner.
     let benefit = &lab.rows("recovery-benefit.csv")[0];
@@ -91,7 +91,7 @@ fn a_comparison_names_the_side_that_was_not_yet_stable() {
     assert_has(&lab.file("recovery.md"), &["| 40.0§ |", "| 4.00 |", "§ A fault struck"]);
     assert_has(&lab.file("benefit.csv"), &["SEQ,190§\n", "EVE-AS,19.0\n", "×10.0§"]);
     assert_has(&lab.file("index.html"), &["In 1 run a fault struck"]);
-    assert_has(&printed(&lab), &["40.0§", "§ A fault struck"]);
+    assert_has(&lab.printed(), &["40.0§", "§ A fault struck"]);
 }
 
 #[test]
@@ -106,10 +106,13 @@ fn recovery_and_spread_are_drawn_against_the_size_of_the_fault() {
         add(&in_three_runs, "seq", 1, 9.0, &[strike]);
     }
     for lab in [in_one_run, in_three_runs] {
-        assert_eq!(files(&lab.report())[1], "fault-size-recovery-1.svg");
-        assert_has(&lab.file("fault-size-recovery-1.tex"), &["(1,0.5)\n(12,6)\n(60,30)\n"]);
-        assert_has(&lab.file("fault-size-moves-to-recover-1.tex"), &["(1,3)\n(12,36)\n(60,180)\n"]);
-        assert_has(&lab.file("fault-size-spread-hops-1.tex"), &["(1,2)\n(12,2)\n(60,2)\n"]);
+        assert_eq!(files(&lab.report())[1], "recovery-by-fault-size.svg");
+        assert_has(&lab.file("recovery-by-fault-size.tex"), &["(1,0.5)\n(12,6)\n(60,30)\n"]);
+        assert_has(
+            &lab.file("moves-to-recover-by-fault-size.tex"),
+            &["(1,3)\n(12,36)\n(60,180)\n"],
+        );
+        assert_has(&lab.file("spread-hops-by-fault-size.tex"), &["(1,2)\n(12,2)\n(60,2)\n"]);
         assert_eq!(lab.column("damage.csv", "Nodes moved"), ["120", "2", "24"]);
     }
 }
@@ -122,10 +125,10 @@ fn a_fault_is_marked_on_the_curves_where_it_struck() {
     lab.write(&format!("runs/{folder}/curves.csv"), curve);
     lab.report();
     assert_has(
-        &lab.file("enabled-1.tex"),
+        &lab.file("enabled-nodes-over-time.tex"),
         &["-stealth] ([yshift=-0pt]axis cs:150,5)", "Arrows mark"],
     );
-    assert_eq!(lab.file("enabled-1.svg").matches(r#"class="event""#).count(), 1);
+    assert_eq!(lab.file("enabled-nodes-over-time.svg").matches(r#"class="event""#).count(), 1);
 }
 
 #[test]
@@ -137,7 +140,7 @@ fn steady_faults_give_the_share_of_time_for_which_the_answer_was_right() {
         lab.add(&seed.to_string(), "seq", seed, 630.0, json!({"steady_faults": steady}));
     }
     lab.report();
-    assert_has(&lab.file("steady-faults.md"), &["| 90.0 (65.2 to 100) | 50.0 |"]);
+    assert_has(&lab.file("steady-faults.md"), &["| 90.0 (36.3 to 99.3) | 50.0 |"]);
     assert_eq!(lab.column("times.csv", "Mean (s)"), [""]);
 
     // A later report without such faults leaves no table of them behind.

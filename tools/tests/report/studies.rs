@@ -20,20 +20,20 @@ fn against_clients() -> Lab {
 }
 
 #[test]
-fn cases_are_named_by_what_varies_in_numeric_order_and_the_page_opens_with_their_plot() {
+fn cases_are_named_by_what_varies_in_numeric_order_and_the_page_opens_with_their_benefit() {
     let lab = against_clients();
-    lab.report();
+    lab.report_with("--y convergence,benefit");
     let mut cases = lab.column("times.csv", "Case");
     cases.dedup();
     assert_eq!(cases, ["clients 6", "clients 12", "clients 24", "clients 48"]);
 
     let page = lab.file("index.html");
-    assert_eq!(page.find("<svg"), page.find(&lab.file("clients-convergence-1.svg")));
-    assert!(page.find("<svg") < page.find("<table"));
-    // The mean of 80, 80.8 and 81.6, give or take 4.3027 × 0.8 / √3.
-    let plot = lab.file("clients-convergence-1.tex");
-    assert_has(&plot, &["(6,80.8)\n(12,40.4)\n", "cs:6,78.8127) -- ", "cs:6,82.7873);"]);
-    assert_has(&lab.file("clients-benefit-1.tex"), &["(6,4)\n(12,4)\n(24,4)\n(48,4)\n"]);
+    assert_eq!(page.find("<svg"), page.find(&lab.file("convergence-by-clients.svg")));
+    assert!(page.find("<svg") > page.find("EVE-AS vs. SEQ"));
+    // The mean of 80, 80.8 and 81.6, over or times e to the power of 4.3027 × 0.8 / √3 / 80.8.
+    let plot = lab.file("convergence-by-clients.tex");
+    assert_has(&plot, &["(6,80.8)\n(12,40.4)\n", "cs:6,78.8369) -- ", "cs:6,82.812);"]);
+    assert_has(&lab.file("benefit-by-clients.tex"), &["(6,4)\n(12,4)\n(24,4)\n(48,4)\n"]);
     assert!(!plot.contains("title"));
 }
 
@@ -50,11 +50,11 @@ fn an_axis_goes_by_its_flag_or_by_its_field() {
         );
     }
     for flags in ["--x time-limit --y cut-edges", "--x time_limit_s --y cut_edges"] {
-        assert_eq!(files(&lab.report_with(flags))[1], "time-limit-cut-edges-1.svg");
-        assert_has(&lab.file("time-limit-cut-edges-1.tex"), &["(10,10)\n(20,20)\n"]);
+        lab.report_with(flags);
+        assert_has(&lab.file("cut-edges-by-time-limit.tex"), &["(10,10)\n(20,20)\n"]);
     }
     lab.report_with("--x cut-edges --y gets");
-    assert_has(&lab.file("cut-edges-gets-1.tex"), &["(10,2)\n", "(20,2)\n"]);
+    assert_has(&lab.file("gets-by-cut-edges.tex"), &["(10,2)\n", "(20,2)\n"]);
 
     let unmeasured = lab.vlab("report runs --x rtt --y overlaps");
     assert!(unmeasured.status.success());
@@ -74,7 +74,7 @@ fn a_setting_that_one_mode_ignores_leaves_it_the_baseline_of_each_value() {
         &lab.file("benefit.md"),
         &["Rollback vs. SEQ | 30.0%", "monitors 1 vs. SEQ | 50.0%"],
     );
-    assert_has(&lab.file("monitors-convergence-1.tex"), &["(1,10)\n(3,10)\n", "(1,5)\n(3,7)\n"]);
+    assert_has(&lab.file("convergence-by-monitors.tex"), &["(1,10)\n(3,10)\n", "(1,5)\n(3,7)\n"]);
 }
 
 #[test]
@@ -96,8 +96,7 @@ fn any_setting_is_compared_seed_by_seed() {
     assert_eq!(row["Comparison"], "EVE-S: partition metis vs. random");
     assert_near(&row["Mean"], 4.0);
     assert_near(&row["95% to"], 4.0 * 2f64.powf(4.302_653 / 3f64.sqrt()));
-    let printed = String::from_utf8(lab.vlab("report runs").stdout).unwrap();
-    assert_has(&printed, &["eve-s: partition metis vs. random", "×4.00"]);
+    assert_has(&lab.printed(), &["eve-s: partition metis vs. random", "×4.00"]);
 }
 
 #[test]
@@ -207,10 +206,10 @@ fn every_export_says_what_was_simulated_what_warned_and_that_seeds_were_adaptive
         }
     }
     assert_eq!(lab.column("times.csv", "Warned")[..2], ["true", "false"]);
-    for name in ["index.html", "benefit.md", "times.tex", "clients-convergence-1.tex"] {
+    for name in ["index.html", "benefit.md", "times.tex", "convergence-by-clients.tex"] {
         assert_has(&lab.file(name), &["Some run gave a warning", "count of seeds was adaptive"]);
     }
-    assert!(lab.texts("clients-convergence-1.svg").contains(&"†".to_owned()));
+    assert!(lab.texts("convergence-by-clients.svg").contains(&"†".to_owned()));
 }
 
 #[test]
@@ -242,8 +241,5 @@ fn two_seeds_give_no_interval() {
     lab.add("a", "seq", 1, 1.0, json!({}));
     lab.add("b", "seq", 2, 2.0, json!({}));
     lab.report();
-    assert_has(
-        &lab.file("times.md"),
-        &["| 1.50 | 1.00 | 2.00 | - | - |", "Fewer than three seeds"],
-    );
+    assert_has(&lab.file("times.md"), &["| 1.50 | 1.00 | 2.00 |\n", "Fewer than three seeds"]);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Lab, assert_has};
+use crate::{Lab, assert_has, assert_near};
 
 #[test]
 fn the_papers_times_give_the_papers_benefits() {
@@ -55,8 +55,8 @@ fn timeouts_and_wrong_answers_are_shown_and_never_averaged() {
     let times = lab.rows("times.csv");
     let means: Vec<_> = times.iter().map(|row| &row["Mean (s)"]).collect();
     assert_eq!(means, ["10", "3", ""]);
-    assert!(times[0]["95% from (s)"].starts_with("7.515"));
-    assert_eq!(lab.rows("faults.csv")[1]["Stale writes"], "4");
+    assert!(times[0]["95% from (s)"].starts_with("7.800"));
+    assert_eq!(lab.rows("counts.csv")[1]["Stale writes"], "4");
     assert_eq!(lab.rows("comparisons.csv")[0]["Paired seeds"], "1 of 3");
     let cells = ["3.00* (1 converged, 1 timeout, 1 wrong)", "Fast,1 timeout", "×3.00*", "no pair"];
     assert_has(&lab.file("benefit.csv"), &cells);
@@ -71,9 +71,10 @@ fn a_fault_that_nobody_counted_is_not_zero() {
     lab.add("b", "rollback", 1, 1.0, json!({"at_convergence": {"overlaps": 0, "aborts": 2}}));
     lab.add("c", "rollback", 2, 1.0, json!({"overlaps": 7, "at_convergence": {"aborts": 5}}));
     lab.report();
+    assert_eq!(lab.column("counts.csv", "Overlaps"), ["", "0"]);
     assert_has(
-        &lab.file("faults.md"),
-        &["converged | not measured | not measured | not measured |", r"| 0\* | 3.50 | not"],
+        &lab.file("counts.md"),
+        &["| Overlaps | Aborts |\n", "| - | - |\n", "| 0\\* | 3.50 |\n"],
     );
 }
 
@@ -107,4 +108,48 @@ fn runs_with_other_settings_stay_apart_and_a_wide_table_is_split() {
     assert_has(&lab.file("benefit.csv"), &[",Clients,1,2,3,4,5,6,7\n"]);
     let panels = [r"SEQ & 11.0 & 12.0 & 13.0 & 14.0 \\", r"SEQ & 15.0 & 16.0 & 17.0 \\", "lrrr@"];
     assert_has(&lab.file("benefit.tex"), &panels);
+}
+
+#[test]
+fn what_takes_more_than_twice_as_long_is_a_ratio_and_no_percentage() {
+    let lab = Lab::new();
+    for (mode, seconds) in [("seq", 10.0), ("eve-s", 15.0), ("rollback", 200.0)] {
+        lab.add(mode, mode, 1, seconds, json!({}));
+    }
+    assert_has(&lab.printed(), &["-50.0%", "×0.0500"]);
+    assert_has(&lab.file("benefit.csv"), &["EVE-S vs. SEQ,-50.0%", "Rollback vs. SEQ,×0.0500"]);
+    // A script finds one unit for a comparison, however it came out.
+    let row = &lab.rows("comparisons.csv")[1];
+    assert_eq!(row["Unit"], "% saved");
+    assert_near(&row["Mean"], -1900.0);
+}
+
+#[test]
+fn an_unchecked_answer_is_marked_wherever_it_counts() {
+    let lab = Lab::new();
+    for (mode, seconds) in [("seq", 4.0), ("eve-as", 1.0)] {
+        lab.add(mode, mode, 1, seconds, json!({"checked": false}));
+    }
+    assert_has(&lab.printed(), &["1 converged unchecked", "×4.00°", "° The script has no check"]);
+    assert_has(&lab.file("benefit.tex"), &[r"4.00$^\circ$"]);
+    assert_eq!(lab.column("times.csv", "Caveats"), ["few_seeds unchecked"; 2]);
+    assert_eq!(lab.column("runs.csv", "checked"), ["false"; 2]);
+    assert_has(&lab.file("index.html"), &["2 runs ended in an answer that nothing checked"]);
+    assert!(lab.texts("convergence-by-mode.svg").contains(&"°".to_owned()));
+}
+
+#[test]
+fn a_rollback_that_had_nothing_to_roll_back_says_so() {
+    let lab = Lab::new();
+    let line = "rollback saw no conflict, and so did what eve-s does. \
+                For conflicts, try --as-published or --route fanout.";
+    lab.add("a", "seq", 1, 3.0, json!({"overlaps": 0}));
+    lab.add("b", "rollback", 1, 2.0, json!({"overlaps": 0}));
+    assert!(lab.printed().lines().any(|printed| printed == line));
+    assert_has(&lab.file("benefit.md"), &[line]);
+
+    for seen in [json!({"overlaps": 1}), json!({"overlaps": 0, "notices": 1}), json!({})] {
+        lab.add("c", "rollback", 2, 2.0, seen);
+        assert!(!lab.printed().contains("no conflict"));
+    }
 }

@@ -45,3 +45,17 @@ fn no_cell_is_a_formula_and_none_breaks_its_row() {
     assert_has(&lab.file("warnings.md"), &["| -2+3\\| \u{fffd}\\\\input{x} |\n"]);
     assert_has(&lab.file("warnings.tex"), &[r"\textbackslash{}input\{x\}"]);
 }
+
+#[test]
+fn latex_gets_a_name_in_latin_letters_and_the_other_files_keep_it() {
+    let lab = Lab::new();
+    lab.add("a", "seq", 1, 1.0, json!({"graph": "граф-δ-北京.txt"}));
+    for name in files(&lab.report()) {
+        let content = lab.file(name);
+        if name.ends_with(".tex") {
+            assert!(content.is_ascii() && content.contains("graf-d-BeiJing.txt"), "{content}");
+        } else {
+            assert_has(&content, &["граф-δ-北京.txt"]);
+        }
+    }
+}

@@ -1,11 +1,11 @@
-//! An SVG document that grows downwards: a heading, a plot, a legend and a footnote.
+//! An SVG drawing that grows downwards.
 
 use crate::escape::xml;
 use crate::wrap::{ems, wrap};
 
 pub const SIGNATURE: &str = r#"<svg class="vlab-figure""#;
 
-/// Scaled to a column of 85 mm, the font has 8 points.
+/// Of one panel. Scaled to a column of 85 mm, the font has 8 points.
 pub const WIDTH: f64 = 360.0;
 pub const FONT: f64 = 12.0;
 pub const MARGIN: f64 = 6.0;
@@ -13,20 +13,25 @@ pub const LINE_HEIGHT: f64 = 14.0;
 pub const KEY_WIDTH: f64 = 24.0;
 
 pub struct Canvas {
-    title: String,
+    width: f64,
     body: String,
     /// How far down it is filled.
     pub bottom: f64,
 }
 
 impl Canvas {
-    pub fn new(title: &str, subtitle: &str) -> Self {
-        let mut canvas =
-            Self { title: format!("{title}: {subtitle}"), body: String::new(), bottom: 2.0 };
-        canvas.paragraph(title, FONT + 1.0, r#"font-weight="bold""#);
-        canvas.paragraph(subtitle, FONT, r##"fill="#444""##);
-        canvas.bottom += LINE_HEIGHT;
-        canvas
+    /// With room for so many panels side by side.
+    pub fn new(panels: usize) -> Self {
+        Self { width: panels as f64 * WIDTH, body: String::new(), bottom: 0.0 }
+    }
+
+    /// Adds the drawings of some panels side by side.
+    pub fn add_row(&mut self, panels: &[Self]) {
+        for (column, panel) in panels.iter().enumerate() {
+            let (x, y) = (column as f64 * WIDTH, self.bottom);
+            self.add(format!("<g transform=\"translate({x} {y:.1})\">\n{}</g>", panel.body));
+        }
+        self.bottom += panels.iter().map(|panel| panel.bottom).fold(0.0, f64::max);
     }
 
     pub fn add(&mut self, element: impl AsRef<str>) {
@@ -48,8 +53,8 @@ impl Canvas {
         self.add(format!(r##"<path d="M{x1:.1} {y1:.1}L{x2:.1} {y2:.1}" stroke="#{colour}"/>"##));
     }
 
-    fn paragraph(&mut self, text: &str, size: f64, attributes: &str) {
-        for line in wrap(text, (WIDTH - 2.0 * MARGIN) / size) {
+    pub fn paragraph(&mut self, text: &str, size: f64, attributes: &str) {
+        for line in wrap(text, (self.width - 2.0 * MARGIN) / size) {
             self.bottom += size + 3.0;
             self.text((MARGIN, self.bottom), &format!(r#"font-size="{size}" {attributes}"#), &line);
         }
@@ -58,31 +63,29 @@ impl Canvas {
     /// `key` draws the sample for a label, [`KEY_WIDTH`] wide, rightwards from a point.
     pub fn legend(&mut self, labels: &[&str], key: impl Fn(usize, (f64, f64)) -> String) {
         let indent = KEY_WIDTH + 4.0;
-        let mut x = WIDTH;
+        let mut x = self.width;
         for (index, label) in labels.iter().enumerate() {
             let width = indent + ems(label) * FONT * 0.92;
-            if x + width > WIDTH - MARGIN {
+            if x + width > self.width - MARGIN {
                 x = MARGIN;
                 self.bottom += LINE_HEIGHT + 3.0;
             }
             self.add(key(index, (x, self.bottom - 4.0)));
-            let lines = wrap(label, (WIDTH - 2.0 * MARGIN - indent) / FONT / 0.92);
+            let lines = wrap(label, (self.width - 2.0 * MARGIN - indent) / FONT / 0.92);
             self.lines((x + indent, self.bottom), "", &lines);
             self.bottom += (lines.len() - 1) as f64 * LINE_HEIGHT;
-            x += if lines.len() > 1 { WIDTH } else { width + 8.0 };
+            x += if lines.len() > 1 { self.width } else { width + 8.0 };
         }
     }
 
-    pub fn finish(mut self, footnote: &str) -> String {
-        self.bottom += 5.0;
-        self.paragraph(footnote, FONT - 2.0, r##"fill="#555""##);
-        let height = (self.bottom + MARGIN).ceil();
-        let title = xml(&self.title);
-        let body = self.body;
+    pub fn finish(self, title: &str) -> String {
+        let Self { width, body, bottom } = self;
+        let height = (bottom + MARGIN).ceil();
+        let title = xml(title);
         format!(
-            r##"{SIGNATURE} xmlns="http://www.w3.org/2000/svg" role="img" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="Helvetica, Arial, sans-serif" font-size="{FONT}">
+            r##"{SIGNATURE} xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif" font-size="{FONT}">
 <title>{title}</title>
-<rect width="{WIDTH}" height="{height}" fill="#fff"/>
+<rect width="{width}" height="{height}" fill="#fff"/>
 {body}</svg>
 "##
         )

@@ -1,52 +1,85 @@
-//! A chart as a pgfplots picture without a title, as wide as the column that it is put in.
+//! A chart as pgfplots pictures without a title, as wide as the column that they are put in.
 
-use super::{Axis, Chart, LEAST_LABELLED_SHARE, Lines, Pen, Plot, SHADES, Shares};
-use crate::escape::{latex, latex_lines};
-use crate::wrap::{widest, wrap};
+use super::axis::Axis;
+use super::pen::Pen;
+use super::plot::{Chart, Key, LEAST_LABELLED_SHARE, Lines, Panel, Plot, SHADES, Shares};
+use crate::escape::{latex, latex_lines, latex_wrap};
+use crate::wrap::widest;
 
 pub const SIGNATURE: &str = "% A figure from vlab report.";
 
 /// The width of the plot itself in a narrow column, in points.
 const PLOT_WIDTH: f64 = 185.0;
-/// What the legend may take of that column, in multiples of its font's size.
-const LEGEND_EMS: f64 = 30.0;
+/// What a label in the legend may take of that column, in multiples of its font's size.
+const LEGEND_EMS: f64 = 27.0;
+/// More than this are higher than a page.
+const MOST_PANELS_OF_FLOAT: usize = 6;
 
 impl Chart {
     pub fn pgfplots(&self) -> String {
-        let (options, plots, labels) = match &self.plot {
-            Plot::Lines(lines) => lines.pgfplots(),
-            Plot::Shares(shares) => shares.pgfplots(),
+        let (place, width, height) = match self.panels.len() {
+            1 => ("inside a figure", r"\linewidth", 0.55),
+            ..=MOST_PANELS_OF_FLOAT => {
+                ("inside a figure* of both columns", r"0.49\linewidth", 0.42)
+            }
+            _ => ("outside any float, in a part of one column", r"0.49\linewidth", 0.42),
         };
-        let fitting = (LEGEND_EMS / (widest(&labels) + 2.9)).max(1.0) as usize;
-        let rows = labels.len().div_ceil(fitting).max(1);
-        let entries = labels.iter().map(|label| latex_lines(&wrap(label, LEGEND_EMS - 3.0)));
-        // With no title, only the footnote can say which case this is.
-        let mut footnote = self.footnote();
-        if !footnote.contains(&self.subtitle) {
-            footnote.insert_str(0, &format!("Shown: {}. ", self.subtitle));
+        let mut panels = String::new();
+        for row in self.panels.chunks(2) {
+            let row: Vec<_> = row.iter().map(|panel| panel.pgfplots(width, height)).collect();
+            panels += &(row.join("\\hfill\n") + "\\par\\smallskip\n");
         }
         format!(
-            r"{SIGNATURE} It needs \usepackage{{pgfplots}}, and goes inside a figure.
-% {title}: {subtitle}
+            r"{SIGNATURE} It needs \usepackage{{pgfplots}}, and goes {place}.
+% {title}
 \begingroup\pgfplotsset{{compat=1.16}}\centering
-\begin{{tikzpicture}}[font=\footnotesize]
-\begin{{axis}}[scale only axis, axis lines*=left, tick align=outside, major tick length=2pt,
-  clip=false, scaled ticks=false, minor tick style={{draw=none}}, unbounded coords=jump,
-  legend columns={columns}, legend cell align=left,
-  legend style={{at={{(0.43,1)}}, yshift=6pt, anchor=south, draw=none,
-    font=\scriptsize, inner sep=1pt, cells={{align=left}}, /tikz/every even column/.style={{column sep=5pt}}}},
-{options}]
-{plots}{entries}\end{{axis}}
-\end{{tikzpicture}}\par
-\smallskip\parbox{{\linewidth}}{{\scriptsize\raggedright {footnote}}}\par
+{{\scriptsize
+{legend}\par}}\smallskip
+{panels}\parbox{{\linewidth}}{{\scriptsize\raggedright {footnote}}}\par
 \endgroup
 ",
             title = latex(&self.title),
-            subtitle = latex(&self.subtitle),
-            columns = labels.len().div_ceil(rows).max(1),
-            entries =
-                entries.map(|entry| format!("\\addlegendentry{{{entry}}}\n")).collect::<String>(),
-            footnote = latex(&footnote),
+            legend = self.legend().into_iter().map(legend_entry).collect::<String>(),
+            footnote = latex(&self.footnote),
+        )
+    }
+}
+
+fn legend_entry((label, key): (&str, Key)) -> String {
+    let sample = match key {
+        Key::Line { pen, is_joined } => format!(
+            r"\draw[{}, mark indices={{2}}] plot coordinates {{(0,0) (0.25,0) (0.5,0)}};",
+            pen_options(pen, is_joined)
+        ),
+        Key::Fill(fill) => format!(r"\draw[fill={}] (0,-0.1) rectangle (0.3,0.1);", colour(fill)),
+    };
+    let label = latex_lines(&latex_wrap(label, LEGEND_EMS));
+    format!(
+        r"\tikz[baseline=-0.6ex]{{{sample}}}~\begin{{tabular}}[t]{{@{{}}l@{{\ }}}}{label}\end{{tabular}}
+"
+    )
+}
+
+impl Panel {
+    /// `height` is a share of the `width`.
+    fn pgfplots(&self, width: &str, height: f64) -> String {
+        let (options, plots) = match &self.plot {
+            Plot::Lines(lines) => lines.pgfplots(height),
+            Plot::Shares(shares) => shares.pgfplots(),
+        };
+        format!(
+            r"\begin{{minipage}}[t]{{{width}}}\centering\footnotesize
+{title}\par
+\begin{{tikzpicture}}
+\begin{{axis}}[scale only axis, axis lines*=left, tick align=outside, major tick length=2pt,
+  clip=false, scaled ticks=false, minor tick style={{draw=none}}, unbounded coords=jump,
+{options}]
+{plots}\end{{axis}}
+\end{{tikzpicture}}\par
+\scriptsize {remarks}
+\end{{minipage}}",
+            title = latex(&self.title),
+            remarks = latex(&self.remarks.join(" ")),
         )
     }
 }
@@ -98,18 +131,18 @@ fn pen_options(pen: Pen, is_joined: bool) -> String {
     )
 }
 
-/// The axis' options, its plots, and the labels of its legend.
-type Parts<'a> = (String, String, Vec<&'a str>);
+/// The axis' options, and its plots.
+type Parts = (String, String);
 
 impl Lines {
-    fn pgfplots(&self) -> Parts<'_> {
+    fn pgfplots(&self, height: f64) -> Parts {
         let options = format!(
-            "{}{}  width=\\linewidth-48pt, height=0.55\\linewidth, ymajorgrids, grid style={{black!12}}",
+            "{}{}  width=\\linewidth-48pt, height={height}\\linewidth, ymajorgrids, grid style={{black!12}}",
             axis_options('x', &self.x),
             axis_options('y', &self.y),
         );
         let plots = (0..self.lines.len()).map(|index| self.plot(index)).collect();
-        (options, plots, self.lines.iter().map(|line| &*line.label).collect())
+        (options, plots)
     }
 
     fn plot(&self, index: usize) -> String {
@@ -150,24 +183,22 @@ impl Lines {
             self.marked(line).into_iter().map(|at| drawn(at).to_string()).collect();
         let pen = pen_options(line.pen, self.is_joined());
         if marked.is_empty() {
-            // An empty plot would be dropped, and its label given to the next.
-            return format!("\\addlegendimage{{{pen}}}\n{additions}");
+            return additions;
         }
         let only = if marked.len() < drawn(line.points.len() - 1) {
             format!(", mark indices={{{}}}", marked.join(","))
         } else {
             String::new()
         };
-        format!(
-            "\\addlegendimage{{{pen}}}\n\\addplot[forget plot, {pen}, {shift}{only}] coordinates {{\n{coordinates}}};\n{additions}"
-        )
+        format!("\\addplot[{pen}, {shift}{only}] coordinates {{\n{coordinates}}};\n{additions}")
     }
 }
 
 impl Shares {
-    fn pgfplots(&self) -> Parts<'_> {
+    fn pgfplots(&self) -> Parts {
         const LABEL_EMS: f64 = 8.0;
-        let labels: Vec<_> = self.bars.iter().map(|bar| wrap(&bar.label, LABEL_EMS)).collect();
+        let labels: Vec<_> =
+            self.bars.iter().map(|bar| latex_wrap(&bar.label, LABEL_EMS)).collect();
         let tallest = labels.iter().map(Vec::len).max().unwrap_or(1);
         let braced: Vec<_> =
             labels.iter().map(|lines| format!("{{{}}}", latex_lines(lines))).collect();
@@ -183,8 +214,7 @@ impl Shares {
             rows.join(","),
             braced.join(","),
         );
-        let key = |(fill, _)| format!("\\addlegendimage{{area legend, fill={}}}\n", colour(fill));
-        let mut plots = SHADES.map(key).concat();
+        let mut plots = String::new();
         for (row, bar) in self.bars.iter().enumerate() {
             if let Err(why) = &bar.percentages {
                 plots += &format!("\\node[right] at (0,{row}) {{\\emph{{{}}}}};\n", latex(why));
@@ -201,6 +231,6 @@ impl Shares {
                 start = end;
             }
         }
-        (options, plots, self.parts.to_vec())
+        (options, plots)
     }
 }

@@ -1,7 +1,8 @@
 //! A chart as SVG that needs no script, style sheet or font file.
 
 use super::canvas::{Canvas, FONT, KEY_WIDTH, LINE_HEIGHT, MARGIN, WIDTH};
-use super::{Chart, LEAST_LABELLED_SHARE, Lines, Pen, Plot, Point, SHADES, Shares};
+use super::pen::Pen;
+use super::plot::{Chart, Key, LEAST_LABELLED_SHARE, Lines, Panel, Plot, Point, SHADES, Shares};
 use crate::wrap::{widest, wrap};
 
 const LEFT: f64 = 60.0;
@@ -12,16 +13,63 @@ const CENTRED: &str = r#"text-anchor="middle""#;
 const FLUSH_RIGHT: &str = r#"text-anchor="end""#;
 const GRID: &str = "e2e2e2";
 const FRAME: &str = "444";
+const SMALL_PRINT: &str = r##"fill="#555""##;
+/// As many as fit a page on a screen.
+const MOST_COLUMNS: usize = 3;
 
 impl Chart {
     pub fn svg(&self) -> String {
-        let mut canvas = Canvas::new(&self.title, &self.subtitle);
-        match &self.plot {
-            Plot::Lines(lines) => lines.draw(&mut canvas),
-            Plot::Shares(shares) => shares.draw(&mut canvas),
+        let count = self.panels.len();
+        let columns = count.div_ceil(count.div_ceil(MOST_COLUMNS));
+        let mut canvas = Canvas::new(columns);
+        canvas.paragraph(&self.title, FONT + 1.0, r#"font-weight="bold""#);
+        // Below many panels, the legend would be off the screen.
+        if count > 1 {
+            self.draw_legend(&mut canvas);
+            canvas.bottom += 4.0;
         }
-        canvas.finish(&self.footnote())
+        for row in self.panels.chunks(columns) {
+            canvas.add_row(&draw_row(row));
+        }
+        if count == 1 {
+            self.draw_legend(&mut canvas);
+        }
+        canvas.bottom += 5.0;
+        canvas.paragraph(&self.footnote, FONT - 2.0, SMALL_PRINT);
+        canvas.finish(&self.title)
     }
+
+    fn draw_legend(&self, canvas: &mut Canvas) {
+        let (labels, keys): (Vec<_>, Vec<_>) = self.legend().into_iter().unzip();
+        canvas.legend(&labels, |index, (x, y)| match keys[index] {
+            Key::Line { pen, is_joined } => {
+                let line = is_joined.then(|| stroke(pen, &format!("M{x:.1} {y:.1}h{KEY_WIDTH}")));
+                line.unwrap_or_default() + &marker(pen, (x + KEY_WIDTH / 2.0, y))
+            }
+            Key::Fill(fill) => block((x + KEY_WIDTH - 12.0, y - 6.0), 12.0, 12.0, fill),
+        });
+    }
+}
+
+fn draw_row(panels: &[Panel]) -> Vec<Canvas> {
+    let mut canvases: Vec<_> = panels.iter().map(|_| Canvas::new(1)).collect();
+    for (canvas, panel) in canvases.iter_mut().zip(panels) {
+        canvas.paragraph(&panel.title, FONT, r##"fill="#222""##);
+    }
+    // The plots stand level, however many lines their titles take.
+    let top = canvases.iter().map(|canvas| canvas.bottom).fold(0.0, f64::max) + FONT;
+    for (canvas, panel) in canvases.iter_mut().zip(panels) {
+        canvas.bottom = top;
+        match &panel.plot {
+            Plot::Lines(lines) => lines.draw(canvas),
+            Plot::Shares(shares) => shares.draw(canvas),
+        }
+        for remark in &panel.remarks {
+            canvas.paragraph(remark, FONT - 2.0, SMALL_PRINT);
+        }
+        canvas.bottom += 8.0;
+    }
+    canvases
 }
 
 fn stroke(pen: Pen, path: &str) -> String {
@@ -48,13 +96,6 @@ impl Lines {
         self.draw_y_axis(canvas, floor);
         self.draw_x_axis(canvas, floor);
         (0..self.lines.len()).for_each(|index| self.draw_line(canvas, floor, index));
-        let labels: Vec<_> = self.lines.iter().map(|line| &*line.label).collect();
-        canvas.legend(&labels, |index, (x, y)| {
-            let pen = self.lines[index].pen;
-            let line =
-                self.is_joined().then(|| stroke(pen, &format!("M{x:.1} {y:.1}h{KEY_WIDTH}")));
-            line.unwrap_or_default() + &marker(pen, (x + KEY_WIDTH / 2.0, y))
-        });
     }
 
     fn across(&self, x: f64) -> f64 {
@@ -168,8 +209,5 @@ impl Shares {
         }
         canvas.text((left.midpoint(RIGHT), floor + 33.0), CENTRED, self.axis);
         canvas.bottom = floor + 36.0;
-        canvas.legend(&self.parts, |part, (x, y)| {
-            block((x + KEY_WIDTH - 12.0, y - 6.0), 12.0, 12.0, SHADES[part].0)
-        });
     }
 }

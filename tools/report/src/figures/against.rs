@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::heights::{Heights, share_scale};
-use super::{Plotter, point, stem, whisker_note};
-use crate::caveats::Caveats;
-use crate::chart::{Axis, Chart, Line, Lines, Plot, Point, Style};
+use super::{Draft, Plotter, name, point};
+use crate::chart::{Axis, Chart, Line, Lines, Panel, Plot, Point, Style};
 use crate::request::{Abscissa, BENEFIT};
 use crate::study::fields::{MODE, SEED, quantity, title};
 use crate::study::{Case, Choice, Family, Row, Series, Summary, order};
@@ -20,21 +19,23 @@ struct Scale {
 }
 
 impl Plotter<'_> {
-    /// A chart for each set of cases that differ only in `x`, if they measured `y`.
-    pub fn against(&self, x: &Abscissa, y: &str) -> Vec<Chart> {
-        let setting = match x {
-            Abscissa::Setting(setting) => *setting,
-            Abscissa::Counter(counter) => return Vec::from_iter(self.scatter(counter, y)),
-        };
-        let mut families = self.study.families(setting);
-        if families.iter().any(Family::varies) {
-            families.retain(Family::varies);
+    /// With a panel for each set of cases that differ only in `x`, if they measured `y`.
+    pub fn against(&self, x: &Abscissa, y: &str) -> Option<Chart> {
+        let mut draft = Draft::default();
+        match x {
+            Abscissa::Counter(counter) => self.add_scatter(&mut draft, counter, y),
+            Abscissa::Setting(setting) => {
+                let mut families = self.study.families(*setting);
+                if families.iter().any(Family::varies) {
+                    families.retain(Family::varies);
+                }
+                families.iter().for_each(|family| self.add_panel(&mut draft, family, y));
+                let axis = if y == BENEFIT { Heights::speedup_axis } else { Heights::axis };
+                share_scale(&mut draft.panels, axis);
+            }
         }
-        let numbered = families.iter().zip(1..);
-        let mut charts: Vec<_> =
-            numbered.filter_map(|(family, number)| self.panel(family, y, number)).collect();
-        share_scale(&mut charts, if y == BENEFIT { Heights::speedup_axis } else { Heights::axis });
-        charts
+        let x = self.words(x);
+        self.chart(draft, &name(y, &x), format!("{} against {x}", quantity(y)))
     }
 
     /// What a heading calls it.
@@ -48,15 +49,11 @@ impl Plotter<'_> {
         }
     }
 
-    fn names(&self, x: &Abscissa, y: &str, number: usize) -> (String, String) {
-        let x = self.words(x);
-        (stem(&x, y, number), format!("{} against {x}", quantity(y)))
-    }
-
-    fn panel(&self, family: &Family<'_>, y: &str, number: usize) -> Option<Chart> {
-        let scale = self.scale(family)?;
+    fn add_panel(&self, draft: &mut Draft, family: &Family<'_>, y: &str) {
+        let Some((scale, (_, base))) = self.scale(family).zip(family.members().next()) else {
+            return;
+        };
         let is_by_mode = self.study.settings.all()[family.setting].name == MODE;
-        let base = family.members().next()?.1;
         let measure = |case: &Case, series: &Series| -> Option<(Summary, &str)> {
             if y != BENEFIT {
                 return Some((series.summary(y), ""));
@@ -69,7 +66,6 @@ impl Plotter<'_> {
         };
 
         let mut lines = Vec::new();
-        let mut caveats = Caveats::empty();
         let mut missing = BTreeSet::new();
         for (row, members) in &family.rows {
             let label = self.study.title_of(members[0].1, row);
@@ -87,13 +83,15 @@ impl Plotter<'_> {
                 let mut point = point(x, summary);
                 point.mark.insert_str(0, sign.trim());
                 points.push(point);
-                caveats |= summary.caveats;
+                draft.caveats |= summary.caveats;
             }
             if points.iter().any(|point| point.y.is_finite()) {
                 lines.push(Line { label, pen: self.pen(row), points, events: Vec::new() });
             }
         }
-        lines.first()?;
+        if lines.is_empty() {
+            return;
+        }
 
         let style = match scale.is_numeric {
             true => Style::Trends,
@@ -107,17 +105,16 @@ impl Plotter<'_> {
             }
             _ => heights.axis(&title(y)),
         };
-        let whiskers = whisker_note(&lines);
         let plot = Plot::Lines(Lines { x: scale.axis, y: y_axis, lines, style });
-        let (stem, title) = self.names(&Abscissa::Setting(family.setting), y, number);
-        let mut chart = self.chart(stem, title, &family.rest, plot, caveats);
-        chart.notes.extend(scale.note);
-        chart.notes.extend(whiskers);
+        let mut remarks = Vec::new();
         if !missing.is_empty() {
             let labels: Vec<_> = missing.into_iter().map(|(_, label)| label).collect();
-            chart.notes.push(format!("No point where no run converged: {}.", labels.join("; ")));
+            remarks.push(format!("No point where no run converged: {}.", labels.join("; ")));
         }
-        Some(chart)
+        draft.panels.push(Panel { title: self.study.name(&family.rest), plot, remarks });
+        if let Some(note) = scale.note {
+            draft.note(note);
+        }
     }
 
     /// By size if the values differ in size and not in kind, and otherwise by name.
@@ -172,9 +169,8 @@ impl Plotter<'_> {
     }
 
     /// A point for each run that converged, whatever its case.
-    fn scatter(&self, x: &str, y: &str) -> Option<Chart> {
+    fn add_scatter(&self, draft: &mut Draft, x: &str, y: &str) {
         let mut lines = BTreeMap::new();
-        let mut caveats = Caveats::empty();
         for series in self.study.series() {
             let (x_source, x_caveats) = series.source_of(x);
             let (y_source, y_caveats) = series.source_of(y);
@@ -190,19 +186,19 @@ impl Plotter<'_> {
                     events: Vec::new(),
                 });
                 line.points.push(Point { x, y, span: None, mark: own.marks() });
-                caveats |= own;
+                draft.caveats |= own;
             }
         }
         let lines: Vec<Line> = lines.into_values().collect();
-        lines.first()?;
+        if lines.is_empty() {
+            return;
+        }
         let xs: Vec<f64> =
             lines.iter().flat_map(|line| &line.points).map(|point| point.x).collect();
         let x_axis = Axis::fitting(&title(x), &xs, &[]);
         let y_axis = Heights::of(&lines, &x_axis).axis(&title(y));
         let plot = Plot::Lines(Lines { x: x_axis, y: y_axis, lines, style: Style::Scatter });
-        let (stem, title) = self.names(&Abscissa::Counter(x.to_owned()), y, 1);
-        let mut chart = self.chart(stem, title, &[], plot, caveats);
-        chart.subtitle = "each run that converged, of every case".to_owned();
-        Some(chart)
+        let title = "each run that converged, of every case".to_owned();
+        draft.panels.push(Panel { title, plot, remarks: Vec::new() });
     }
 }

@@ -7,15 +7,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use vlab_console::exit::describe;
 
-use super::Plotter;
+use super::{Draft, Plotter};
 use crate::caveats::Caveats;
-use crate::chart::{Axis, Chart, Line, Lines, Plot, Point, Style};
+use crate::chart::{Axis, Chart, Line, Lines, Panel, Plot, Point, Style};
+use crate::request::{ENABLED_NODES, THROUGHPUT};
 use crate::study::{Case, Row, Run, Series};
 
 struct Curve {
     /// In `curves.csv`.
     name: &'static str,
-    stem: &'static str,
+    /// For `--y`, and in the names of its files.
+    view: &'static str,
     title: &'static str,
     axis: &'static str,
     /// Whether modes differ in its height by orders of magnitude, and it does not end at zero.
@@ -24,29 +26,37 @@ struct Curve {
 
 const CURVES: [Curve; 2] = [
     Curve {
-        name: "operations_per_s",
-        stem: "throughput",
-        title: "Throughput over time",
-        axis: "Gets and puts a second",
-        may_be_logarithmic: true,
-    },
-    Curve {
         name: "enabled_nodes",
-        stem: "enabled",
+        view: ENABLED_NODES,
         title: "Enabled nodes over time",
         axis: "Enabled nodes",
         may_be_logarithmic: false,
     },
+    Curve {
+        name: "operations_per_s",
+        view: THROUGHPUT,
+        title: "Throughput over time",
+        axis: "Gets and puts a second",
+        may_be_logarithmic: true,
+    },
 ];
 
-/// The run that stands for a series, with the points of each of the [`CURVES`].
-type Drawn<'a> = (&'a Series, &'a Run, [Vec<Point>; 2]);
+/// The points of each of the [`CURVES`].
+type Curves = [Vec<Point>; CURVES.len()];
+
+/// The run that stands for a series.
+type Drawn<'a> = (&'a Series, &'a Run, Curves);
 
 impl Plotter<'_> {
-    /// The charts of each kind of curve. It adds to `left_out` why a file could not be read.
-    pub fn curves(&self, left_out: &mut Vec<String>) -> [Vec<Chart>; 2] {
-        let mut charts: [Vec<Chart>; 2] = Default::default();
-        for (case, number) in self.study.cases.iter().zip(1..) {
+    /// A chart of each curve among the `views`, with a panel for each case. It adds to `left_out`
+    /// why a file could not be read.
+    pub fn curves(&self, views: &[&str], left_out: &mut Vec<String>) -> Vec<Chart> {
+        let wanted = CURVES.iter().enumerate().filter(|(_, curve)| views.contains(&curve.view));
+        let mut drafts: Vec<_> = wanted.map(|(at, _)| (at, Draft::default())).collect();
+        if drafts.is_empty() {
+            return Vec::new();
+        }
+        for case in &self.study.cases {
             let seed = common_seed(case);
             let mut drawn = Vec::new();
             for series in &case.series {
@@ -56,75 +66,80 @@ impl Plotter<'_> {
                 let path: PathBuf = path.components().collect();
                 let points = read_curves(&path).unwrap_or_else(|error| {
                     left_out.push(format!("{}: {}", path.display(), describe(&error)));
-                    Default::default()
+                    Curves::default()
                 });
                 drawn.push((series, run, points));
             }
-            for (at, charts) in charts.iter_mut().enumerate() {
-                charts.extend(self.over_time(case, number, seed, &drawn, at));
+            for (at, draft) in &mut drafts {
+                self.add_curves(draft, case, seed, &drawn, *at);
             }
         }
-        charts
+        let charts = drafts.into_iter().filter_map(|(at, draft)| {
+            let Curve { view, title, .. } = CURVES[at];
+            self.chart(draft, &format!("{view} over time"), title.to_owned())
+        });
+        charts.collect()
     }
 
-    fn over_time(
+    fn add_curves(
         &self,
+        draft: &mut Draft,
         case: &Case,
-        number: usize,
         seed: u64,
         drawn: &[Drawn<'_>],
         at: usize,
-    ) -> Option<Chart> {
+    ) {
         let curve = &CURVES[at];
         let mut lines = Vec::new();
-        let mut notes = Vec::new();
+        let mut remarks = Vec::new();
         let mut caveats = Caveats::empty();
         for (series, run, points) in drawn {
+            let label = series.title();
             if points[at].is_empty() {
-                notes.push(format!("{} has no curve ({}).", series.title(), run.verdict()));
+                remarks.push(format!("{label} has no curve ({}).", run.verdict()));
                 continue;
             }
-            let mut label = series.title() + &run.caveats().marks();
-            if run.seed() != seed {
-                label += &format!(", seed {}", run.seed());
-            }
-            if !run.has_converged() {
-                label += &format!(" ({})", run.verdict());
+            // The legend serves every panel, so what holds for one run is said beneath its own.
+            let marks = run.caveats().marks();
+            if !marks.is_empty() || run.seed() != seed || !run.has_converged() {
+                remarks.push(format!("{label}{marks}: seed {}, {}.", run.seed(), run.verdict()));
             }
             caveats |= run.caveats() - Caveats::ADAPTIVE;
             let pen = self.pen(&Row::of(series));
             let events = run.faults.strikes.iter().filter_map(|strike| strike.time()).collect();
             lines.push(Line { label, pen, points: points[at].clone(), events });
         }
-        lines.first()?;
+        if lines.is_empty() {
+            return;
+        }
         if lines.iter().any(|line| !line.events.is_empty()) {
-            notes.push("Arrows mark the faults, in the colour of the mode.".to_owned());
+            draft.note("Arrows mark the faults, in the colour of the mode.".to_owned());
         }
 
-        let reaches = |coordinate: fn(&Point) -> f64| -> Vec<f64> {
-            let reach = |line: &Line| line.points.iter().map(coordinate).fold(0.0, f64::max);
-            lines.iter().map(reach).collect()
-        };
-        // A logarithmic axis starts some way below the shortest line's end.
-        let fitting = |title, reaches: &[f64], depth: f64| {
-            let below: Vec<f64> = reaches.iter().map(|reach| reach / depth).collect();
-            Axis::fitting(title, reaches, &below)
-        };
         let time =
             if caveats.contains(Caveats::SIMULATED) { "Virtual time (s)" } else { "Time (s)" };
-        let x = fitting(time, &reaches(|point| point.x), 10.0);
-        let peaks = reaches(|point| point.y);
+        let x = fitting(time, &reaches(&lines, |point| point.x), 10.0);
+        let peaks = reaches(&lines, |point| point.y);
         let y = match curve.may_be_logarithmic {
             true => fitting(curve.axis, &peaks, 4.0),
             false => Axis::linear(curve.axis, &peaks),
         };
         let plot = Plot::Lines(Lines { x, y, lines, style: Style::Curves });
-        let stem = format!("{}-{number}", curve.stem);
-        let mut chart = self.chart(stem, curve.title.to_owned(), &case.choices, plot, caveats);
-        chart.subtitle += &format!(", seed {seed}");
-        chart.notes.extend(notes);
-        Some(chart)
+        let title = format!("{}, seed {seed}", self.study.name(&case.choices));
+        draft.panels.push(Panel { title, plot, remarks });
+        draft.caveats |= caveats;
     }
+}
+
+/// How far each line goes in one direction.
+fn reaches(lines: &[Line], coordinate: fn(&Point) -> f64) -> Vec<f64> {
+    lines.iter().map(|line| line.points.iter().map(coordinate).fold(0.0, f64::max)).collect()
+}
+
+/// A logarithmic axis starts `depth` times below the shortest line's end.
+fn fitting(title: &str, reaches: &[f64], depth: f64) -> Axis {
+    let below: Vec<f64> = reaches.iter().map(|reach| reach / depth).collect();
+    Axis::fitting(title, reaches, &below)
 }
 
 /// Runs end at different times, so a mean curve would show what no run did. One seed is drawn: the
@@ -135,8 +150,8 @@ fn common_seed(case: &Case) -> u64 {
     all.iter().flatten().copied().min_by_key(|seed| (lacking(seed), *seed)).unwrap_or_default()
 }
 
-fn read_curves(path: &Path) -> anyhow::Result<[Vec<Point>; 2]> {
-    let mut curves: [Vec<Point>; 2] = Default::default();
+fn read_curves(path: &Path) -> anyhow::Result<Curves> {
+    let mut curves = Curves::default();
     let text = match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(curves),
         text => text?,

@@ -1,13 +1,11 @@
 //! The vertical axis for means and their whiskers.
 
-use crate::chart::{Axis, Chart, Line, Plot};
+use crate::chart::{Axis, Line, Panel, Plot};
 
-/// If one mean is this many times another, a linear axis would hide how the smaller ones differ.
+/// If anything is this many times the least mean, a linear axis would hide how the small ones differ.
 const WIDE_RATIO: f64 = 12.0;
 /// Beside a logarithmic x axis, a linear one would make steady growth look explosive.
 const WIDE_RATIO_OVER_LOG: f64 = 3.0;
-/// A whisker that nearly reaches zero would stretch a logarithmic axis without end.
-const DEEPEST_WHISKER: f64 = 3.0;
 
 /// What an axis must cover.
 #[derive(Default)]
@@ -34,9 +32,8 @@ impl Heights {
 
     pub fn axis(&self, title: &str) -> Axis {
         let least = self.means.iter().copied().fold(f64::INFINITY, f64::min);
-        let most = self.means.iter().copied().fold(0.0, f64::max);
-        let ends = self.whisker_ends.iter().map(|end| end.max(least / DEEPEST_WHISKER));
-        let all: Vec<f64> = self.means.iter().copied().chain(ends).collect();
+        let all = [&self.means[..], &self.whisker_ends].concat();
+        let most = all.iter().copied().fold(0.0, f64::max);
         let wide_ratio = if self.is_over_log { WIDE_RATIO_OVER_LOG } else { WIDE_RATIO };
         if least > 0.0 && most > least * wide_ratio {
             Axis::log(title, &all)
@@ -51,9 +48,9 @@ impl Heights {
     }
 }
 
-/// Gives charts that stand side by side one scale, so that the eye can compare them.
-pub fn share_scale(charts: &mut [Chart], axis: fn(&Heights, &str) -> Axis) {
-    let plots = charts.iter_mut().filter_map(|chart| match &mut chart.plot {
+/// Gives panels one scale, so that the eye can compare them.
+pub fn share_scale(panels: &mut [Panel], axis: fn(&Heights, &str) -> Axis) {
+    let plots = panels.iter_mut().filter_map(|panel| match &mut panel.plot {
         Plot::Lines(plot) => Some(plot),
         Plot::Shares(_) => None,
     });

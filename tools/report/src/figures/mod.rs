@@ -11,21 +11,46 @@ use std::collections::BTreeSet;
 use passive_client::run::Mode;
 
 use super::caveats::Caveats;
-use super::chart::{Chart, Line, Pen, Plot, Point};
-use super::study::{Choice, Row, Study, Summary};
+use super::chart::{Chart, Panel, Pen, Plot, Point};
+use super::study::{Row, Study, Summary};
 
 /// Makes the charts of one study.
 pub struct Plotter<'a> {
     study: &'a Study,
     variants: Vec<Row>,
-    context: Option<String>,
+}
+
+/// The panels of a chart so far, and what its footnote must say.
+#[derive(Default)]
+struct Draft {
+    panels: Vec<Panel>,
+    notes: Vec<String>,
+    caveats: Caveats,
+}
+
+impl Draft {
+    /// Each is said once, however many panels need it.
+    fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    fn has_whiskers(&self) -> bool {
+        self.panels.iter().any(|panel| match &panel.plot {
+            Plot::Lines(plot) => {
+                plot.lines.iter().flat_map(|it| &it.points).any(|it| it.span.is_some())
+            }
+            Plot::Shares(_) => false,
+        })
+    }
 }
 
 impl<'a> Plotter<'a> {
     pub fn new(study: &'a Study) -> Self {
         let rows: BTreeSet<Row> = study.series().map(Row::of).collect();
         let variants = rows.into_iter().filter(|row| !row.variant.is_empty()).collect();
-        Self { study, variants, context: study.context() }
+        Self { study, variants }
     }
 
     /// Each plain mode has the same pen in every report, and each variant the same within one.
@@ -36,30 +61,24 @@ impl<'a> Plotter<'a> {
         Pen(Mode::ALL.len() + self.variants.partition_point(|other| other < row))
     }
 
-    /// `choices` are those that all its runs share, and other runs do not.
-    fn chart(
-        &self,
-        stem: String,
-        title: String,
-        choices: &[Choice],
-        plot: Plot,
-        caveats: Caveats,
-    ) -> Chart {
-        let notes = self.context.iter().cloned().collect();
-        Chart { stem, title, subtitle: self.study.name(choices), plot, notes, caveats }
+    /// `None` without a panel. Its files are called after the words of `name`.
+    fn chart(&self, mut draft: Draft, name: &str, title: String) -> Option<Chart> {
+        draft.panels.first()?;
+        if draft.has_whiskers() {
+            draft.note("Whiskers are 95% intervals.".to_owned());
+        }
+        let Draft { panels, notes, caveats } = draft;
+        let context = Vec::from_iter(self.study.context());
+        let footnote = [vec![caveats.origin()], context, notes, caveats.notes()].concat().join(" ");
+        let words = name.split(|letter: char| !letter.is_ascii_alphanumeric());
+        let stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+        Some(Chart { stem, title, panels, footnote })
     }
 }
 
-/// As in `round-trip-convergence-1`.
-fn stem(x: &str, y: &str, number: usize) -> String {
-    let stem = format!("{x} {} {number}", y.strip_suffix("_s").unwrap_or(y));
-    let words = stem.split(|letter: char| !letter.is_ascii_alphanumeric());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
-}
-
-fn whisker_note(lines: &[Line]) -> Option<String> {
-    let has_whiskers = lines.iter().flat_map(|line| &line.points).any(|point| point.span.is_some());
-    has_whiskers.then(|| "Whiskers are 95% intervals.".to_owned())
+/// As in `convergence by round trip`.
+fn name(y: &str, x: &str) -> String {
+    format!("{} by {x}", y.strip_suffix("_s").unwrap_or(y))
 }
 
 /// A gap, if there is no mean.

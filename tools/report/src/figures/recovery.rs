@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use vlab_experiment::stats::mean;
 
-use super::heights::Heights;
-use super::{Plotter, point, stem, whisker_note};
-use crate::caveats::Caveats;
-use crate::chart::{Axis, Chart, Line, Lines, Plot, Style};
+use super::heights::{Heights, share_scale};
+use super::{Draft, Plotter, name, point};
+use crate::chart::{Axis, Chart, Line, Lines, Panel, Plot, Style};
 use crate::study::fields::{FAULTS, quantity, title};
 use crate::study::{Choice, Family, Measure};
 
@@ -20,7 +19,7 @@ struct Fault<'a> {
     size: Option<f64>,
 }
 
-/// The faults of one chart, each with its place on the axis.
+/// The faults of one panel, each with its place on the axis.
 struct Layout<'a> {
     places: Vec<(Fault<'a>, f64)>,
     axis: Axis,
@@ -29,16 +28,18 @@ struct Layout<'a> {
 }
 
 impl Plotter<'_> {
-    /// For each set of cases that differ only in their faults, a chart for each kind of fault that
+    /// For each set of cases that differ only in their faults, a panel for each kind of fault that
     /// came in several sizes, and one for the other faults.
-    pub fn recoveries(&self, measure: Measure) -> Vec<Chart> {
-        let setting = self.study.settings.position(FAULTS);
-        let families = setting.map(|setting| self.study.families(setting)).unwrap_or_default();
-        let layouts = families
-            .iter()
-            .flat_map(|family| self.layouts(family).into_iter().map(move |it| (family, it)));
-        let chart = |((family, layout), number)| self.recovery(family, layout, measure, number);
-        layouts.zip(1..).filter_map(chart).collect()
+    pub fn recoveries(&self, measure: Measure) -> Option<Chart> {
+        let mut draft = Draft::default();
+        for family in self.study.families(self.study.settings.position(FAULTS)?) {
+            for layout in self.layouts(&family) {
+                self.add_recovery(&mut draft, &family, layout, measure);
+            }
+        }
+        share_scale(&mut draft.panels, Heights::axis);
+        let title = format!("{} for each fault", quantity(measure.name));
+        self.chart(draft, &name(measure.name, "fault size"), title)
     }
 
     fn layouts<'a>(&self, family: &Family<'a>) -> Vec<Layout<'a>> {
@@ -80,15 +81,14 @@ impl Plotter<'_> {
         }
     }
 
-    fn recovery(
+    fn add_recovery(
         &self,
+        draft: &mut Draft,
         family: &Family<'_>,
         layout: Layout<'_>,
         measure: Measure,
-        number: usize,
-    ) -> Option<Chart> {
+    ) {
         let mut lines = Vec::new();
-        let mut caveats = Caveats::empty();
         let mut missing = Vec::new();
         for (row, members) in &family.rows {
             let label = self.study.title_of(members[0].1, row);
@@ -99,7 +99,7 @@ impl Plotter<'_> {
                 let Some(series) = found else { continue };
                 let summary = series.recovery(fault.text, measure);
                 points.push(point(*x, summary));
-                caveats |= summary.caveats;
+                draft.caveats |= summary.caveats;
             }
             if points.iter().any(|point| point.y.is_nan()) {
                 missing.push(label.clone());
@@ -108,31 +108,27 @@ impl Plotter<'_> {
                 lines.push(Line { label, pen: self.pen(row), points, events: Vec::new() });
             }
         }
-        lines.first()?;
+        if lines.is_empty() {
+            return;
+        }
 
-        let mut notes = Vec::new();
         if layout.kind.is_some()
             && !self.study.settings.shared().any(|it| it.setting == family.setting)
         {
             let texts: Vec<_> = layout.places.iter().map(|(fault, _)| fault.text).collect();
-            notes.push(format!("The faults: {}.", texts.join("; ")));
+            draft.note(format!("The faults: {}.", texts.join("; ")));
         }
-        notes.extend(whisker_note(&lines));
+        let mut remarks = Vec::new();
         if !missing.is_empty() {
-            notes.push(format!("No point where no recovery was measured: {}.", missing.join("; ")));
+            remarks
+                .push(format!("No point where no recovery was measured: {}.", missing.join("; ")));
         }
         let y = Heights::of(&lines, &layout.axis).axis(&title(measure.name));
-        let (style, title) = match layout.kind {
-            Some(_) => {
-                (Style::Trends, format!("{} against the fault's size", quantity(measure.name)))
-            }
-            None => (Style::Dots, format!("{} for each fault", quantity(measure.name))),
-        };
+        let mut title = self.study.name(&family.rest);
+        title.extend(layout.kind.map(|kind| format!(": {kind}")));
+        let style = if layout.kind.is_some() { Style::Trends } else { Style::Dots };
         let plot = Plot::Lines(Lines { x: layout.axis, y, lines, style });
-        let stem = stem("fault size", measure.name, number);
-        let mut chart = self.chart(stem, title, &family.rest, plot, caveats);
-        chart.notes.extend(notes);
-        Some(chart)
+        draft.panels.push(Panel { title, plot, remarks });
     }
 }
 

@@ -7,7 +7,8 @@ use anyhow::{Context, bail};
 use vlab_console::exit::describe;
 use vlab_experiment::results::{Folder, find_result_folders};
 
-use super::{Faults, Run};
+use super::series::Run;
+use super::strikes::Faults;
 
 #[derive(Default)]
 pub struct Gathered {

@@ -112,6 +112,10 @@ impl Study {
         self.series().flat_map(|series| &series.runs)
     }
 
+    pub(super) fn has_strikes(&self) -> bool {
+        self.runs().any(|run| !run.faults.strikes.is_empty())
+    }
+
     /// As in `social:10000, partition metis`. Where nothing varies, the program and the graph.
     pub(super) fn name(&self, choices: &[Choice]) -> String {
         let problem = self.settings.shared().filter(|choice| self.is_problem(*choice));

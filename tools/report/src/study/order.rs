@@ -7,13 +7,14 @@ use passive_client::run::Mode;
 use super::settings::Value;
 
 const FIRST_SETTINGS: [&str; 5] = ["program", "graph", "partition", "route", "rtt"];
-const FIRST_VALUES: [&str; 9] = [
+const FIRST_VALUES: [&str; 10] = [
     "planar-coloring",
     "coloring",
     "matching",
     "social",
     "regular",
     "planar",
+    "least",
     "sequential",
     "random",
     "master",

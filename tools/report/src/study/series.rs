@@ -11,7 +11,7 @@ use vlab_experiment::stats::{Estimate, mean};
 
 use super::fields::{CONVERGENCE, COUNTS, show_value};
 use super::settings::{Choice, Choices};
-use super::strikes::Faults;
+use super::strikes::{Faults, Measure};
 use crate::caveats::Caveats;
 
 pub struct Run {
@@ -66,6 +66,12 @@ impl Run {
         &self.result.outcome
     }
 
+    /// As in `0.2.0, commit 1727372bc2db`.
+    pub fn release(&self) -> String {
+        let Figures { vlab_version, vlab_commit, .. } = self.outcome();
+        format!("{vlab_version}, commit {}", vlab_commit.as_deref().unwrap_or("unknown"))
+    }
+
     pub fn seed(&self) -> u64 {
         self.result.spec.run.seed
     }
@@ -74,8 +80,21 @@ impl Run {
         self.outcome().verdict == Verdict::Converged
     }
 
+    /// As in `timeout` or `converged unchecked`.
     pub fn verdict(&self) -> String {
-        show_value("verdict", &json!(self.outcome().verdict))
+        let verdict = show_value("verdict", &json!(self.outcome().verdict));
+        if self.caveats.contains(Caveats::UNCHECKED) { verdict + " unchecked" } else { verdict }
+    }
+
+    /// The kind and the text of each thing that went wrong.
+    pub fn troubles(&self) -> impl Iterator<Item = (String, &str)> {
+        let reason = if self.caveats.contains(Caveats::UNCHECKED) {
+            Some("the script defines no function `check`")
+        } else {
+            (!self.has_converged()).then(|| self.outcome().reason.as_deref().unwrap_or_default())
+        };
+        let warnings = self.outcome().warnings.iter().map(|text| ("warning".to_owned(), &**text));
+        reason.map(|reason| (self.verdict(), reason)).into_iter().chain(warnings)
     }
 
     /// By its name in `result.json`.
@@ -113,6 +132,7 @@ fn caveats_of(result: &RunResult) -> Caveats {
     };
     backend
         | Caveats::WARNED.when(!result.outcome.warnings.is_empty())
+        | Caveats::UNCHECKED.when(result.outcome.checked == Some(false))
         | Caveats::ADAPTIVE.when(result.outcome.until_ci.is_some())
         | Caveats::UNKNOWN_FILE.when(!result.spec.knows_its_files())
 }
@@ -156,7 +176,9 @@ impl Series {
     /// Over the runs that converged.
     pub fn summary(&self, counter: &str) -> Summary {
         let (source, caveats) = self.source_of(counter);
-        let mut summary = self.summary_of(|run| run.counter(&source));
+        let estimate =
+            if counter.contains("share") { Estimate::of_shares } else { Estimate::of_amounts };
+        let mut summary = self.summarize(estimate, |run| run.counter(&source));
         let converged = self.runs.iter().filter(|run| run.has_converged());
         let caveats = caveats | converged.map(|run| run.caveats_of(counter)).collect();
         // That one also explains why there is no figure.
@@ -165,17 +187,45 @@ impl Series {
         summary
     }
 
-    /// For a quantity that cannot be negative. Runs that share a seed are not independent, and
-    /// make one sample.
+    /// Of a time or a count.
     pub fn summary_of(&self, measure: impl Fn(&Run) -> Option<f64>) -> Summary {
+        self.summarize(Estimate::of_amounts, measure)
+    }
+
+    /// Runs that share a seed are not independent, and make one sample.
+    pub fn summarize(
+        &self,
+        estimate: fn(&[f64]) -> Option<Estimate>,
+        measure: impl Fn(&Run) -> Option<f64>,
+    ) -> Summary {
         let mut by_seed = BTreeMap::<u64, Vec<f64>>::new();
         for run in &self.runs {
             by_seed.entry(run.seed()).or_default().extend(measure(run));
         }
         let samples: Vec<f64> = by_seed.values().filter_map(|values| mean(values)).collect();
-        let estimate = Estimate::of(&samples).map(|found| found.map(|value| value.max(0.0)));
         let is_partial = by_seed.values().map(Vec::len).sum::<usize>() < self.runs.len();
-        Summary::new(estimate, is_partial, self.caveats())
+        Summary::new(estimate(&samples), is_partial, self.caveats())
+    }
+
+    /// The mean and its interval are over the seeds, and the range is that of single strikes.
+    pub fn recovery_time(&self, fault: &str) -> Summary {
+        let mut summary = self.recovery(fault, Measure::TIME);
+        if let Some(estimate) = &mut summary.estimate {
+            let times = || self.strikes_of(fault).filter_map(|strike| strike.recovery_s);
+            estimate.min = times().fold(f64::INFINITY, f64::min);
+            estimate.max = times().fold(0.0, f64::max);
+        }
+        summary
+    }
+
+    /// Whether it has monitors, and they found nothing that could change what a client does.
+    pub fn saw_no_conflict(&self) -> bool {
+        let is_quiet = |run: &Run| {
+            let alarms =
+                ["alarms", "notices", "aborts"].into_iter().filter_map(|it| run.counter(it));
+            run.counter("overlaps") == Some(0.0) && alarms.sum::<f64>() == 0.0
+        };
+        self.mode.plan().is_monitored() && self.runs.iter().all(is_quiet)
     }
 
     /// As in `2 converged, 1 timeout`.
@@ -197,6 +247,11 @@ impl Series {
 }
 
 impl Summary {
+    /// Of a share from 0 to 1.
+    pub fn in_percent(self) -> Self {
+        Self { estimate: self.estimate.map(|found| found.map(|share| 100.0 * share)), ..self }
+    }
+
     pub fn new(estimate: Option<Estimate>, is_partial: bool, mut caveats: Caveats) -> Self {
         if let Some(estimate) = estimate {
             caveats |= Caveats::PARTIAL.when(is_partial);

@@ -19,8 +19,7 @@ impl Table {
         } else {
             vec![self.columns_where(|kind| kind != Kind::Data)]
         };
-        let panels = panels.iter().filter(|_| !self.is_empty());
-        let html: String = panels.map(|columns| self.html_panel(columns)).collect();
+        let html: String = panels.iter().map(|columns| self.html_panel(columns)).collect();
         format!("{html}<p class=\"note\">{}</p>\n", xml(&self.footnotes().join(" ")))
     }
 
@@ -42,8 +41,11 @@ impl Table {
             };
             rows.iter().map(|row| format!("<tr>{}</tr>\n", cells(row))).collect()
         };
-        let mut html =
-            format!("<div class=\"wide\"><table><thead>{}</thead>", rows(&self.head, "th"));
+        let head = match self.has_cases_across {
+            true => self.html_head_of_cases(columns),
+            false => rows(&self.head, "th"),
+        };
+        let mut html = format!("<div class=\"wide\"><table><thead>{head}</thead>");
         for group in &self.groups {
             html += "<tbody>";
             if !group.heading.is_empty() {
@@ -53,6 +55,22 @@ impl Table {
             html += &(rows(&group.rows, "td") + "</tbody>");
         }
         html + "</table></div>\n"
+    }
+
+    /// Neighbouring cases share a heading for as long as they agree in it and in all above it.
+    fn html_head_of_cases(&self, columns: &[usize]) -> String {
+        let mut html = String::new();
+        for (depth, row) in self.head.iter().enumerate() {
+            let above = &self.head[..=depth];
+            let agree = |a: &usize, b: &usize| above.iter().all(|row| row[*a].text == row[*b].text);
+            html += &format!("<tr><th>{}</th>", xml(&row[columns[0]].text));
+            for alike in columns[1..].chunk_by(agree) {
+                let text = xml(&row[alike[0]].text);
+                html += &format!("<th class=\"case\" colspan=\"{}\">{text}</th>", alike.len());
+            }
+            html += "</tr>\n";
+        }
+        html
     }
 
     pub fn markdown(&self) -> String {
@@ -85,7 +103,7 @@ impl Table {
     pub fn csv(&self) -> io::Result<Vec<u8>> {
         let text = |text: &str| csv_cell(&printable(text)).into_owned();
         let field = |cell: &Cell| match &cell.bare {
-            _ if cell.text == "-" => String::new(),
+            _ if cell.is_blank() => String::new(),
             Some(bare) if !self.has_cases_across => bare.clone(),
             None if !self.has_cases_across => text(&cell.text),
             // A spreadsheet reads `-14.9%` as the number that it is.

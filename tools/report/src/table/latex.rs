@@ -1,8 +1,8 @@
 //! A table as LaTeX floats that fit one column of a paper. It is wrapped and split, never shrunk.
 
 use super::{Cell, Kind, Table};
-use crate::escape::{latex, latex_lines};
-use crate::wrap::{widest, wrap};
+use crate::escape::{latex, latex_lines, latex_wrap, latin};
+use crate::wrap::widest;
 
 /// The narrowest usual column, 229 points, in the table's font of 8 points.
 const COLUMN_EMS: f64 = 28.5;
@@ -46,8 +46,7 @@ impl Table {
         let figures = self.columns_where(|kind| kind == Kind::Figure);
         let panels = self.panels(&figures, |at| widths[at] + GAP_EMS, COLUMN_EMS + GAP_EMS);
         let tabulars = panels.iter().flat_map(|columns| self.tabulars(columns, &widths));
-        let mut floats = pack(tabulars, MOST_LINES);
-        floats.resize(floats.len().max(1), Block::default());
+        let floats = pack(tabulars, MOST_LINES);
 
         let notes = latex(&self.footnotes().join(" "));
         let mut text = "% Needs \\usepackage{booktabs}.\n".to_owned();
@@ -78,7 +77,8 @@ impl Table {
         let cells = || self.rows().map(|row| &row[column]);
         let details = widest(cells().filter_map(|cell| cell.brief_detail.as_ref())) * SMALL_PRINT;
         let words = self.head.iter().flat_map(|row| row[column].text.split(' '));
-        let wanted = widest(cells().map(Cell::marked)).max(details).max(widest(words));
+        let texts = cells().map(|cell| latin(&cell.marked()));
+        let wanted = widest(texts.chain(words.map(latin))).max(details);
         wanted.min(match self.columns[column] {
             Kind::Prose => 14.0,
             Kind::Label if !self.columns[..column].contains(&Kind::Label) => 10.2,
@@ -96,7 +96,9 @@ impl Table {
         let mut parts = Vec::new();
         for group in &self.groups {
             let mut heading = Block { latex: "\\midrule\n".to_owned(), lines: 1 };
-            for line in wrap(&group.heading, COLUMN_EMS).iter().filter(|line| !line.is_empty()) {
+            for line in
+                latex_wrap(&group.heading, COLUMN_EMS).iter().filter(|line| !line.is_empty())
+            {
                 // Without width, so that it does not stretch the last column.
                 let line = format!(r"\makebox[0pt][l]{{\emph{{{}}}}}", latex(line));
                 heading.push(&Block { latex: line + " \\\\\n", lines: 1 });
@@ -132,10 +134,12 @@ impl Table {
         let mut cells = Vec::new();
         let mut height = 1;
         for &at in columns {
-            let text = wrap(&row[at].marked(), widths[at]);
+            let text = latex_wrap(&row[at].marked(), widths[at]);
             let mut content = latex_lines(&text);
-            let detail =
-                row[at].brief_detail.iter().flat_map(|text| wrap(text, widths[at] / SMALL_PRINT));
+            let detail = row[at]
+                .brief_detail
+                .iter()
+                .flat_map(|text| latex_wrap(text, widths[at] / SMALL_PRINT));
             let mut lines = text.len();
             for line in detail {
                 content += &format!(r"\\[-2pt]{{\scriptsize {}}}", latex(&line));

@@ -3,6 +3,8 @@
 mod formats;
 mod latex;
 
+use std::collections::HashMap;
+
 use super::caveats::Caveats;
 use super::units::Unit;
 
@@ -14,7 +16,7 @@ pub struct Table {
     pub grouped_by: Option<&'static str>,
     pub columns: Vec<Kind>,
     pub head: Vec<Vec<Cell>>,
-    pub groups: Vec<Group>,
+    groups: Vec<Group>,
     pub notes: Vec<String>,
     /// Those that hold whatever its cells are.
     pub caveats: Caveats,
@@ -23,9 +25,16 @@ pub struct Table {
     pub has_cases_across: bool,
 }
 
-pub struct Group {
-    pub heading: String,
-    pub rows: Vec<Vec<Cell>>,
+struct Group {
+    heading: String,
+    rows: Vec<Vec<Cell>>,
+}
+
+/// A row that names its own columns, so that a table's head cannot get out of step with it.
+#[derive(Clone)]
+pub struct Record {
+    group: String,
+    cells: Vec<(Kind, String, Cell)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,7 +63,35 @@ pub struct Cell {
     caveats: Caveats,
 }
 
+impl Record {
+    /// With the heading of its group of rows.
+    pub fn under(group: impl ToString) -> Self {
+        Self { group: group.to_string(), cells: Vec::new() }
+    }
+
+    pub fn with(mut self, kind: Kind, heading: &str, cell: Cell) -> Self {
+        self.cells.push((kind, heading.to_owned(), cell));
+        self
+    }
+
+    pub fn label(self, heading: &str, text: impl ToString) -> Self {
+        self.with(Kind::Label, heading, Cell::text(text))
+    }
+
+    pub fn figure(self, heading: &str, cell: Cell) -> Self {
+        self.with(Kind::Figure, heading, cell)
+    }
+}
+
 impl Cell {
+    pub fn blank() -> Self {
+        Self::in_place_of_figure("-")
+    }
+
+    fn is_blank(&self) -> bool {
+        self.text == "-"
+    }
+
     pub fn text(text: impl ToString) -> Self {
         Self { text: text.to_string(), ..Self::default() }
     }
@@ -71,7 +108,7 @@ impl Cell {
     pub fn figure(value: Option<f64>, unit: Unit) -> Self {
         match value {
             Some(value) => Self { bare: Some(value.to_string()), ..Self::text(unit.show(value)) },
-            None => Self::in_place_of_figure("-"),
+            None => Self::blank(),
         }
     }
 
@@ -104,38 +141,44 @@ impl Cell {
 }
 
 impl Table {
-    /// An empty table with one row of headings.
-    pub fn new(stem: &'static str, title: &'static str, columns: &[(Kind, &str)]) -> Self {
-        Self {
+    /// `None` without records. They must all have the same columns.
+    pub fn of(
+        stem: &'static str,
+        title: &'static str,
+        records: impl IntoIterator<Item = Record>,
+    ) -> Option<Self> {
+        let mut records = records.into_iter().peekable();
+        let first = &records.peek()?.cells;
+        let mut table = Self {
             stem,
             title,
             grouped_by: None,
-            columns: columns.iter().map(|(kind, _)| *kind).collect(),
-            head: vec![columns.iter().map(|(_, heading)| Cell::text(heading)).collect()],
+            columns: first.iter().map(|(kind, ..)| *kind).collect(),
+            head: vec![first.iter().map(|(_, heading, _)| Cell::text(heading)).collect()],
             groups: Vec::new(),
             notes: Vec::new(),
             caveats: Caveats::empty(),
             has_cases_across: false,
+        };
+        let mut places = HashMap::new();
+        for Record { group, cells } in records {
+            let place = *places.entry(group).or_insert_with_key(|heading| {
+                table.groups.push(Group { heading: heading.clone(), rows: Vec::new() });
+                table.groups.len() - 1
+            });
+            table.groups[place].rows.push(cells.into_iter().map(|(.., cell)| cell).collect());
         }
-    }
-
-    pub fn add_group(&mut self, heading: &str, rows: impl IntoIterator<Item = Vec<Cell>>) {
-        let rows: Vec<_> = rows.into_iter().collect();
-        if !rows.is_empty() {
-            self.groups.push(Group { heading: heading.to_owned(), rows });
+        // A reader needs no column of dashes, but a script counts on finding it.
+        for column in 0..table.columns.len() {
+            if table.rows().all(|row| row[column].is_blank()) {
+                table.columns[column] = Kind::Data;
+            }
         }
-    }
-
-    pub fn note(&mut self, text: impl ToString) {
-        self.notes.push(text.to_string());
+        Some(table)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &Vec<Cell>> {
         self.groups.iter().flat_map(|group| &group.rows)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.groups.is_empty()
     }
 
     /// Where the runs were made, the notes, and what each mark means.

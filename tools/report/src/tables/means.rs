@@ -1,90 +1,99 @@
-//! The tables with one row for each series or pair of them.
+//! The tables with a row for each series, or for each of its injected faults.
 
-use super::{
-    BENEFIT_NOTE, BENEFIT_SPREAD, TIME_SPREAD, benefit_spread, fill, mean_cell, of_cases, spread,
-};
-use crate::compare::Pair;
-use crate::request::{BENEFIT, Request};
+use vlab_experiment::stats::Estimate;
+
+use super::parts::{each_fault, each_series, mean, mean_and_interval, of_cases, with_spread};
 use crate::study::fields::{ACTIVITIES, CONSISTENCY_FAULTS, CONVERGENCE, title};
-use crate::study::{Series, Study};
-use crate::table::{Cell, Kind, Table};
+use crate::study::{Measure, Series, SteadyFault, Study, Summary};
+use crate::table::{Cell, Kind, Record, Table};
 use crate::units::Unit;
 
-fn by_series(
-    study: &Study,
-    (stem, title): (&'static str, &'static str),
-    figures: &[(Kind, &str)],
-    cells: impl Fn(&Series) -> Vec<Cell>,
-) -> Table {
-    // A paper needs the verdicts only once, beside the times.
-    let verdicts = if figures == TIME_SPREAD { Kind::Label } else { Kind::Extra };
-    let columns = [&[(Kind::Label, "Mode"), (verdicts, "Runs")], figures].concat();
-    let mut table = of_cases(study, stem, title, &columns);
-    let row = |series: &Series| {
-        [vec![Cell::text(series.title()), Cell::text(series.verdicts())], cells(series)].concat()
-    };
-    fill(&mut table, study, |case| case.series.iter().map(row).collect());
-    table
+const SAMPLE_NOTE: &str = "Each seed gives one sample, the mean over its strikes.";
+
+fn with_time(row: Record, time: Summary) -> Record {
+    with_spread(row.figure("Mean (s)", mean(time, Unit::Plain)), " (s)", time, Unit::Plain)
 }
 
-pub fn times(study: &Study) -> Table {
-    let cells = |series: &Series| spread(series.summary(CONVERGENCE), Unit::Plain);
-    by_series(study, ("times", "Convergence times"), &TIME_SPREAD, cells)
-}
-
-fn of_counters(study: &Study, names: (&'static str, &'static str), counters: &[&str]) -> Table {
-    let titles: Vec<String> = counters.iter().map(|counter| title(counter)).collect();
-    let columns: Vec<_> = titles.iter().map(|title| (Kind::Figure, &**title)).collect();
-    let mut table = by_series(study, names, &columns, |series| {
-        let cell = |counter: &&str| match series.has_converged_run() {
-            true => mean_cell(series, series.summary(counter), Unit::Count),
-            false => Cell::figure(None, Unit::Count).with_caveats(series.caveats()),
-        };
-        counters.iter().map(cell).collect()
+pub fn times(study: &Study) -> Option<Table> {
+    let rows = each_series(study).map(|(row, series)| {
+        with_time(row.label("Runs", series.verdicts()), series.summary(CONVERGENCE))
     });
-    table.note("Means for a run, up to its last change, with 95% intervals.");
-    table
+    of_cases(study, ("times", "Convergence times"), &[], rows)
 }
 
-/// With the counters that were asked for.
-pub fn counts(study: &Study, request: &Request) -> Table {
-    let usual = ["gets", "puts", "moves"];
-    let asked =
-        request.ys.iter().map(String::as_str).filter(|y| *y != BENEFIT && !usual.contains(y));
-    of_counters(study, ("counts", "Counts"), &usual.into_iter().chain(asked).collect::<Vec<_>>())
+pub fn recovery_times(study: &Study) -> Option<Table> {
+    let rows = each_fault(study, Series::faults).map(|(row, series, fault)| {
+        with_time(
+            row.label("Strikes timed", series.timed_strikes(fault)),
+            series.recovery_time(fault),
+        )
+    });
+    let notes = [SAMPLE_NOTE, "Min and Max are those of single strikes."];
+    of_cases(study, ("recovery", "Time to recover"), &notes, rows)
 }
 
-pub fn faults(study: &Study) -> Table {
-    let mut table = of_counters(study, ("faults", "Consistency faults"), &CONSISTENCY_FAULTS);
-    table.note(
-        "Only monitors count overlaps and cause aborts, and only an audit counts stale writes.",
-    );
-    table
+/// The usual counters, and those that were `asked` for.
+pub fn counts(study: &Study, asked: &[&str]) -> Option<Table> {
+    let mut counters = [&["gets", "puts", "moves"][..], &CONSISTENCY_FAULTS].concat();
+    counters.retain(|counter| !asked.contains(counter));
+    counters.extend(asked);
+    let converged = each_series(study).filter(|(_, series)| series.has_converged_run());
+    let rows = converged.map(|(row, series)| {
+        let row = row.with(Kind::Extra, "Runs", Cell::text(series.verdicts()));
+        counters.iter().fold(row, |row, counter| {
+            row.figure(&title(counter), mean_and_interval(series.summary(counter), Unit::Count))
+        })
+    });
+    let notes = [
+        "Means for a run, up to its last change, with 95% intervals. A dash stands for what nothing counted.",
+    ];
+    of_cases(study, ("counts", "Requests, moves and consistency faults"), &notes, rows)
 }
 
-pub fn time_shares(study: &Study) -> Table {
-    let titles = ACTIVITIES.map(|(_, title)| format!("{title} (%)"));
-    let columns = titles.each_ref().map(|title| (Kind::Figure, &**title));
-    by_series(study, ("time-share", "Shares of the clients' time"), &columns, |series| {
-        let cell = |(counter, _)| {
-            let share = series.summary(counter);
-            let percent = share.estimate.map(|found| 100.0 * found.mean);
-            Cell::figure(percent, Unit::Percent).with_caveats(share.caveats)
+pub fn time_shares(study: &Study) -> Option<Table> {
+    let rows = each_series(study).filter_map(|(row, series)| {
+        series.summary(ACTIVITIES[0].0).estimate?;
+        Some(ACTIVITIES.iter().fold(row, |row, (counter, title)| {
+            let share = series.summary(counter).in_percent();
+            row.figure(&format!("{title} (%)"), mean(share, Unit::Percent))
+        }))
+    });
+    of_cases(study, ("time-share", "Shares of the clients' time"), &[], rows)
+}
+
+pub fn damage(study: &Study) -> Option<Table> {
+    let measures = [Measure::NODES_HIT, Measure::MOVES, Measure::NODES_MOVED, Measure::SPREAD];
+    let rows = each_fault(study, Series::faults).filter_map(|(row, series, fault)| {
+        series.recovery(fault, Measure::MOVES).estimate?;
+        Some(measures.into_iter().fold(row, |row, measure| {
+            let cell = mean_and_interval(series.recovery(fault, measure), Unit::Count);
+            row.figure(&title(measure.name), cell)
+        }))
+    });
+    let notes = ["Means for a strike, with 95% intervals.", SAMPLE_NOTE];
+    of_cases(study, ("damage", "How far the damage reached"), &notes, rows)
+}
+
+pub fn steady_faults(study: &Study) -> Option<Table> {
+    let rows = each_fault(study, steady_faults_of).map(|(row, series, fault)| {
+        let summary = |estimate: fn(&[f64]) -> _, figure: fn(&SteadyFault) -> Option<f64>| {
+            series.summarize(estimate, |run| {
+                let steady = run.faults.steady.iter().find(|steady| steady.fault == fault)?;
+                if run.has_converged() { figure(steady) } else { None }
+            })
         };
-        ACTIVITIES.map(cell).to_vec()
-    })
+        let strikes = summary(Estimate::of_amounts, |steady| steady.strikes);
+        let right = summary(Estimate::of_shares, |steady| steady.right_share);
+        let stable = summary(Estimate::of_shares, |steady| steady.stable_share);
+        row.figure("Strikes", mean_and_interval(strikes, Unit::Count))
+            .figure("Answer right (%)", mean_and_interval(right.in_percent(), Unit::Plain))
+            .figure("Stable (%)", mean_and_interval(stable.in_percent(), Unit::Plain))
+    });
+    let notes = ["Shares of the time for which the fault went on, with 95% intervals."];
+    of_cases(study, ("steady-faults", "Under steady faults"), &notes, rows)
 }
 
-pub fn comparisons(study: &Study) -> Table {
-    let columns = [&[(Kind::Label, "Comparison")][..], &BENEFIT_SPREAD].concat();
-    let mut table = of_cases(study, "comparisons", "Benefits", &columns);
-    let row = |pair: &Pair<'_>| {
-        let name = Cell::text(pair.name(study, Series::title));
-        [vec![name], benefit_spread(&pair.benefit(), pair.unit())].concat()
-    };
-    for (name, pairs) in [study.pairs_of_modes(), study.pairs_of_cases()].concat() {
-        table.add_group(&name, pairs.iter().map(row));
-    }
-    table.note(if table.is_empty() { "There are no two series to compare." } else { BENEFIT_NOTE });
-    table
+fn steady_faults_of(series: &Series) -> Vec<&str> {
+    let fullest = series.runs.iter().map(|run| &run.faults.steady).max_by_key(|all| all.len());
+    fullest.into_iter().flatten().map(|steady| &*steady.fault).collect()
 }

@@ -30,16 +30,16 @@ pub fn tidy_runs(study: &Study) -> io::Result<Vec<u8>> {
     })
 }
 
-/// `None` if no run had a fault.
-pub fn tidy_strikes(study: &Study) -> Option<io::Result<Vec<u8>>> {
-    study.runs().find(|run| !run.faults.strikes.is_empty())?;
-    Some(tidy(study, |run| {
+pub fn tidy_strikes(study: &Study) -> io::Result<Vec<u8>> {
+    tidy(study, |run| {
         let spec = &run.result.spec.run;
-        let of_run =
-            flatten(json!({"mode": spec.mode, "seed": spec.seed, "verdict": run.verdict()}));
+        let (verdict, checked) = (run.outcome().verdict, run.outcome().checked);
+        let of_run = flatten(
+            json!({"mode": spec.mode, "seed": spec.seed, "verdict": verdict, "checked": checked}),
+        );
         let strikes = run.faults.strikes.iter();
         strikes.map(|strike| [of_run.clone(), flatten(json!(strike))].concat()).collect()
-    }))
+    })
 }
 
 fn tidy(study: &Study, rows_of: impl Fn(&Run) -> Vec<Fields>) -> io::Result<Vec<u8>> {
