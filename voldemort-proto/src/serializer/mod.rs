@@ -171,15 +171,26 @@ impl Serializer {
         T::decode(self, bytes)
     }
 
-    /// Data as a person types it: JSON where the schema wants more than a string, or else itself.
-    pub fn parse(&self, text: &str) -> Result<Value> {
-        let takes_text = match &self.format {
+    fn takes_text(&self) -> bool {
+        match &self.format {
             Format::Identity | Format::String(_) => true,
             Format::Json(schemas) => schemas.takes_text(),
             #[cfg(feature = "avro")]
             Format::Avro(schemas) => schemas.takes_text(),
-        };
-        if takes_text {
+        }
+    }
+
+    /// Data as [`parse`](Self::parse) takes it back.
+    pub fn show(&self, value: &Value) -> String {
+        match value {
+            Value::String(text) if self.takes_text() => text.clone(),
+            _ => value.to_string(),
+        }
+    }
+
+    /// Data as a person types it: JSON where the schema wants more than a string, or else itself.
+    pub fn parse(&self, text: &str) -> Result<Value> {
+        if self.takes_text() {
             return Ok(text.into());
         }
         serde_json::from_str(text)
@@ -191,6 +202,10 @@ impl Serializer {
             Format::Identity => text.as_bytes().to_vec(),
             Format::String(charset) => charset.encode(text)?,
             Format::Json(schemas) => schemas.encode(&text.into())?,
+            #[cfg(feature = "avro")]
+            Format::Avro(schemas) if schemas.takes_bytes() => {
+                schemas.encode(&text.as_bytes().into())?
+            }
             #[cfg(feature = "avro")]
             Format::Avro(schemas) => schemas.encode(&text.into())?,
         })

@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::serializers::nullable;
+use super::{recorded, unhex};
 use crate::{Serializer, SerializerDefinition};
 
 fn definition(schema: &Value) -> SerializerDefinition {
@@ -45,6 +46,98 @@ fn a_union_takes_the_branch_that_fits_or_the_one_named() {
     let branch = |value: Value| union.encode(&value).unwrap()[0] / 2;
     let values = [json!(7), json!(1u64 << 40), json!(0.1), json!({"long": 7}), json!({"float": 7})];
     assert_eq!(values.map(branch), [1, 2, 3, 2, 0]);
+}
+
+fn versioned(schemas: &[&str]) -> Result<Serializer, crate::SerializerError> {
+    let mut definition = SerializerDefinition::new("avro-generic-versioned");
+    definition.schemas = (0..).map(Some).zip(schemas.iter().map(ToString::to_string)).collect();
+    Serializer::new(&definition)
+}
+
+/// The bytes that come of putting back what a get printed.
+fn get_then_put(serializer: &Serializer, stored: Vec<u8>) -> Result<Bytes, crate::SerializerError> {
+    let printed = serializer.show(&serializer.decode(&stored.into())?);
+    serializer.encode(&serializer.parse(&printed)?)
+}
+
+#[test]
+fn old_data_is_read_as_java_reads_it_and_a_put_keeps_it() {
+    for line in recorded("avro", "") {
+        let schemas = ["older", "newer"].map(|key| line[key].as_str().unwrap());
+        let serializer = versioned(&schemas).unwrap();
+        for sample in line["samples"].as_array().unwrap() {
+            let upgraded = unhex(&sample["upgraded"]);
+            for stored in [unhex(&sample["stored"]), upgraded.clone()] {
+                let put = get_then_put(&serializer, stored).map(hex::encode);
+                assert_eq!(put, Ok(hex::encode(&upgraded)), "{sample} in {schemas:#?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_upgrade_goes_by_names_and_aliases() {
+    let id = json!({"name": "id", "type": "int"});
+    let pet = |name, fields| json!({"type": "record", "name": name, "fields": fields});
+    let lives = json!({"name": "lives", "type": "int", "default": 9});
+    let breed = json!({"name": "breed", "type": "string", "default": "none"});
+    let pets = [
+        json!([pet("Cat", json!([id])), pet("Dog", json!([id]))]),
+        json!([pet("Cat", json!([id, lives])), pet("Dog", json!([id, breed]))]),
+    ];
+    let email = json!([{"name": "email", "type": "string", "aliases": ["mail"], "default": ""}]);
+    let renamed = [record(&[("mail", json!("string"))]), pet("r", email)];
+    for (schemas, stored, expected) in [
+        (pets, &b"\x00\x02\x08"[..], json!({"id": 4, "breed": "none"})),
+        (renamed, b"\x00\x04hi", json!({"email": "hi"})),
+    ] {
+        let serializer = versioned(&[&schemas[0].to_string(), &schemas[1].to_string()]).unwrap();
+        assert_eq!(serializer.decode(&Bytes::from_static(stored)), Ok(expected));
+    }
+}
+
+#[test]
+fn a_branch_is_named_only_where_the_value_does_not_tell_it() {
+    let suit = json!({"type": "enum", "name": "cards.Suit", "symbols": ["CLUBS"]});
+    let union = avro(&json!(["null", "int", "long", "double", "string", suit]));
+    for value in [
+        json!(null),
+        json!({"int": 7}),
+        json!({"long": 7}),
+        json!(1u64 << 40),
+        json!({"double": 7.0}),
+        json!(7.5),
+        json!("tea"),
+        json!({"string": "CLUBS"}),
+        json!({"cards.Suit": "CLUBS"}),
+    ] {
+        assert_eq!(union.decode(&union.encode(&value).unwrap()), Ok(value));
+    }
+}
+
+#[test]
+fn bytes_may_be_spelt_as_avro_spells_them() {
+    let serializer = avro(&json!("bytes"));
+    assert_eq!(serializer.encode(&json!("\u{0}\u{ff}")).unwrap()[..], [4, 0, 255]);
+    assert!(serializer.encode(&json!("€")).unwrap_err().to_string().contains("no byte"));
+    assert_eq!(serializer.decode(&serializer.encode("€").unwrap()), Ok("€".to_owned()));
+}
+
+#[test]
+fn a_schema_may_have_comments_and_its_mistakes_are_named() {
+    let schema = r#"/* a "suit" */ {"type": "enum", // of cards
+        "doc": "\" /* no comment", "name": "e", "symbols": ["A"]} //"#;
+    assert_eq!(versioned(&[schema]).unwrap().encode("A").unwrap()[..], [0, 0]);
+    for (schema, reason) in [
+        (r#""integer""#, "no type \"integer\""),
+        (r#"["int", "int"]"#, "int twice"),
+        (r#"[["int"]]"#, "another union"),
+        (r#"{"type": "array"}"#, "\"items\" is missing"),
+        (r#"{"type": "fixed", "name": "f", "size": -1}"#, "whole number"),
+    ] {
+        let error = versioned(&[schema]).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
 }
 
 #[test]

@@ -1,14 +1,13 @@
-//! `avro-generic` and `avro-generic-versioned`, as plain JSON: a union's value is not wrapped, and
-//! bytes are lists of numbers.
+//! `avro-generic` and `avro-generic-versioned`, as JSON: bytes are lists of numbers, and a union's
+//! value is wrapped only where it would be ambiguous.
 
 mod read;
 mod schema;
+mod union;
 mod write;
 
-use schema::Schema;
-use serde_avro_fast::schema::RegularType;
+use schema::{Schema, Type};
 use serde_json::Value;
-use write::Source;
 
 use super::{Result, cannot_decode, cannot_encode};
 
@@ -46,6 +45,11 @@ impl Schemas {
         &self.versions[self.versions.len() - 1]
     }
 
+    fn root(&self) -> &Type {
+        let (_, schema) = self.newest();
+        &schema[schema.root()]
+    }
+
     fn version(&self, wanted: u8) -> Option<&Schema> {
         self.versions.iter().find(|(version, _)| *version == wanted).map(|(_, schema)| schema)
     }
@@ -55,41 +59,33 @@ impl Schemas {
     }
 
     pub fn takes_text(&self) -> bool {
-        matches!(self.newest().1.root(), RegularType::String | RegularType::Enum(_))
+        matches!(self.root(), Type::String | Type::Enum(..))
     }
 
     pub fn takes_bytes(&self) -> bool {
-        matches!(self.newest().1.root(), RegularType::Bytes | RegularType::Fixed(_))
+        matches!(self.root(), Type::Bytes | Type::Fixed(..))
     }
 
     pub fn has_map(&self) -> bool {
-        self.newest().1.graph.nodes().iter().any(|node| matches!(node.type_, RegularType::Map(_)))
+        self.newest().1.has_map()
     }
 
     pub fn encode(&self, value: &Value) -> Result<Vec<u8>> {
         let (version, schema) = self.newest();
         let mut out = Vec::from_iter(self.is_versioned.then_some(*version));
-        write::write(&mut out, schema, value, Source::User).map_err(cannot_encode)?;
+        write::write(&mut out, schema, value).map_err(cannot_encode)?;
         Ok(out)
     }
 
     /// Data in an older schema comes back in the newest, as it does in Java.
     pub fn decode(&self, bytes: &[u8]) -> Result<Value> {
-        let (newest_version, newest) = self.newest();
+        let (_, newest) = self.newest();
         if !self.is_versioned {
-            return read::read(newest, bytes);
+            return read::read(newest, newest, bytes).map_err(cannot_decode);
         }
         let (&version, bytes) =
             bytes.split_first().ok_or_else(|| cannot_decode("the value is empty"))?;
         let unknown = || cannot_decode(format_args!("no schema has version {version}"));
-        let value = read::read(self.version(version).ok_or_else(unknown)?, bytes)?;
-        if version == *newest_version {
-            return Ok(value);
-        }
-        let mut upgraded = Vec::new();
-        write::write(&mut upgraded, newest, &value, Source::OlderSchema).map_err(|why| {
-            cannot_decode(format_args!("version {version} does not fit the newest schema: {why}"))
-        })?;
-        read::read(newest, &upgraded)
+        read::read(self.version(version).ok_or_else(unknown)?, newest, bytes).map_err(cannot_decode)
     }
 }

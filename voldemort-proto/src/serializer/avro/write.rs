@@ -1,122 +1,112 @@
 //! JSON to Avro bytes.
-//!
-//! The crate's own writer picks a union's branch by Rust type and knows no defaults, so it cannot
-//! take plain JSON.
 
 use bytes::BufMut;
-use integer_encoding::VarInt;
-use serde_avro_fast::schema::{Record, RegularType, SchemaKey};
 use serde_json::{Map, Value};
 
-use super::MAX_DEPTH;
-use super::schema::Schema;
-use crate::serializer::value::{Written, bytes_of, float, mismatch};
+use super::schema::{Field, Schema, Type, TypeId};
+use super::{MAX_DEPTH, union};
+use crate::serializer::value::{MAX_ITEMS, Written, bytes_of, float, mismatch};
 
-/// Where a value comes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
-    User,
-    /// It may have fields that have since been removed.
-    OlderSchema,
-    /// A field's default, in which each character of a string stands for one byte.
-    Default,
+pub fn write(out: &mut Vec<u8>, schema: &Schema, value: &Value) -> Written {
+    Writer { schema, is_default: false, depth: 0 }.write(out, schema.root(), value)
 }
 
-pub fn write(out: &mut Vec<u8>, schema: &Schema, value: &Value, source: Source) -> Written {
-    Writer { schema, source, depth: 0 }.write(out, SchemaKey::root(), value)
+/// The bytes of a field's default.
+pub fn default(schema: &Schema, id: TypeId, default: &Value) -> Written<Vec<u8>> {
+    let mut out = Vec::new();
+    Writer { schema, is_default: true, depth: 0 }.write(&mut out, id, default)?;
+    Ok(out)
 }
 
 #[derive(Clone, Copy)]
 struct Writer<'a> {
     schema: &'a Schema,
-    source: Source,
+    /// Whether the value is a field's default, with which Java is lenient.
+    is_default: bool,
     depth: usize,
 }
 
-impl<'a> Writer<'a> {
-    fn kind(self, key: SchemaKey) -> &'a RegularType {
-        &self.schema.graph[key].type_
-    }
-
-    fn write(self, out: &mut Vec<u8>, key: SchemaKey, value: &Value) -> Written {
+impl Writer<'_> {
+    fn write(self, out: &mut Vec<u8>, id: TypeId, value: &Value) -> Written {
         if self.depth > MAX_DEPTH {
             return Err(format!("the value nests more than {MAX_DEPTH} deep"));
         }
         let inner = Self { depth: self.depth + 1, ..self };
-        let kind = self.kind(key);
+        let kind = &self.schema[id];
         match (kind, value) {
-            (RegularType::Null, Value::Null) => {}
-            (RegularType::Boolean, Value::Bool(truth)) => out.put_u8((*truth).into()),
-            (RegularType::Int, _)
-                if let Some(number) = value.as_i64().filter(|&it| i32::try_from(it).is_ok()) =>
+            (Type::Null, Value::Null) => {}
+            (Type::Boolean, Value::Bool(truth)) => out.put_u8((*truth).into()),
+            (Type::Int, _)
+                if let Some(number) = self.whole(value)
+                    && i32::try_from(number).is_ok() =>
             {
                 put_long(out, number);
             }
-            (RegularType::Long, _) if let Some(number) = value.as_i64() => put_long(out, number),
-            (RegularType::Float, _)
+            (Type::Long, _) if let Some(number) = self.whole(value) => put_long(out, number),
+            (Type::Float, _)
                 if let Ok(exact) = float(value)
                     && (exact as f32).is_finite() == exact.is_finite() =>
             {
                 out.put_f32_le(exact as f32);
             }
-            (RegularType::Double, _) => out.put_f64_le(float(value)?),
-            (RegularType::String, Value::String(text)) => put_blob(out, text.as_bytes()),
-            (RegularType::Bytes, _) => put_blob(out, &self.bytes(value)?),
-            (RegularType::Fixed(fixed), _) => match self.bytes(value)? {
-                bytes if bytes.len() == fixed.size => out.put_slice(&bytes),
-                bytes => {
-                    return Err(format!("expected {} bytes, found {}", fixed.size, bytes.len()));
+            (Type::Double, _) => out.put_f64_le(float(value)?),
+            (Type::String, Value::String(text)) => put_blob(out, text.as_bytes()),
+            (Type::Bytes, _) => put_blob(out, &bytes(value)?),
+            (&Type::Fixed(_, size), _) => {
+                let bytes = bytes(value)?;
+                if bytes.len() != size && !(self.is_default && size <= MAX_ITEMS) {
+                    return Err(format!("expected {size} bytes, found {}", bytes.len()));
                 }
-            },
-            (RegularType::Enum(choice), Value::String(symbol)) => {
-                let unknown = || format!("{symbol:?} is not one of {}", choice.symbols.join(", "));
-                let index = choice.symbols.iter().position(|known| known == symbol);
+                out.extend(bytes.into_iter().chain(std::iter::repeat(0)).take(size));
+            }
+            (Type::Enum(_, symbols), Value::String(symbol)) => {
+                let unknown = || format!("{symbol:?} is not one of {}", symbols.join(", "));
+                let index = symbols.iter().position(|known| known == symbol);
                 put_count(out, index.ok_or_else(unknown)?);
             }
-            (RegularType::Array(array), Value::Array(items)) => {
+            (&Type::Array(id), Value::Array(items)) => {
                 put_block(out, items.iter().enumerate(), |out, (index, item)| {
-                    inner
-                        .write(out, array.items, item)
-                        .map_err(|why| format!("item {index}: {why}"))
+                    inner.write(out, id, item).map_err(|why| format!("item {index}: {why}"))
                 })?;
             }
-            (RegularType::Map(map), Value::Object(entries)) => {
+            (&Type::Map(id), Value::Object(entries)) => {
                 put_block(out, entries.iter(), |out, (name, entry)| {
                     put_blob(out, name.as_bytes());
-                    inner.write(out, map.values, entry).map_err(|why| format!("{name:?}: {why}"))
+                    inner.write(out, id, entry).map_err(|why| format!("{name:?}: {why}"))
                 })?;
             }
-            (RegularType::Record(record), Value::Object(fields)) => {
-                inner.write_record(out, record, fields)?;
-            }
-            (RegularType::Union(union), _) => inner.write_union(out, &union.variants, value)?,
-            _ => return Err(mismatch(name_of(kind), value)),
+            // To Java, a default of null is an empty array or map.
+            (Type::Array(_) | Type::Map(_), Value::Null) if self.is_default => put_count(out, 0),
+            (Type::Record(_, fields), Value::Object(given)) => inner.record(out, fields, given)?,
+            (Type::Union(branches), _) => inner.union(out, branches, value)?,
+            _ => return Err(mismatch(kind.name(), value)),
         }
         Ok(())
     }
 
-    fn write_record(
-        self,
-        out: &mut Vec<u8>,
-        record: &Record,
-        given: &Map<String, Value>,
-    ) -> Written {
-        if let Some(extra) = unknown_fields(record, given).next()
-            && self.source == Source::User
+    fn whole(self, value: &Value) -> Option<i64> {
+        match value.as_f64() {
+            Some(fraction) if self.is_default && value.is_f64() => Some(fraction as i64),
+            _ => value.as_i64(),
+        }
+    }
+
+    fn record(self, out: &mut Vec<u8>, fields: &[Field], given: &Map<String, Value>) -> Written {
+        let is_unknown = |name: &&String| fields.iter().all(|field| field.name != **name);
+        if let Some(extra) = given.keys().find(is_unknown)
+            && !self.is_default
         {
             return Err(format!("the schema has no field {extra:?}"));
         }
-        let defaults = self.schema.defaults.get(record.name.fully_qualified_name());
-        record.fields.iter().try_for_each(|field| {
-            let name = &field.name;
-            let written = match (given.get(name), defaults.and_then(|all| all.get(name))) {
-                (Some(value), _) => self.write(out, field.type_, value),
+        fields.iter().try_for_each(|Field { name, type_id, default, .. }| {
+            let written = match (given.get(name), default) {
+                (Some(value), _) => self.write(out, *type_id, value),
                 (None, Some(default)) => {
-                    Self { source: Source::Default, ..self }.write(out, field.type_, default)
+                    Self { is_default: true, ..self }.write(out, *type_id, default)
                 }
                 // Java writes null for a field that was never set.
                 (None, None) => {
-                    let null = self.write(out, field.type_, &Value::Null);
+                    let null = self.write(out, *type_id, &Value::Null);
                     return null.map_err(|_| format!("field {name:?} is missing"));
                 }
             };
@@ -124,20 +114,18 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// Takes the branch that fits best, or else the one that `{"branch": value}` names.
-    fn write_union(self, out: &mut Vec<u8>, branches: &[SchemaKey], value: &Value) -> Written {
-        let mut ranked: Vec<_> = branches.iter().copied().enumerate().collect();
-        ranked.sort_by_key(|&(_, branch)| misfit(self.kind(branch), value));
+    fn union(self, out: &mut Vec<u8>, branches: &[TypeId], value: &Value) -> Written {
+        // A default is of the first branch. Java fails on one that is not, and we try the others.
+        let candidates = if self.is_default {
+            (0..branches.len()).map(|index| (index, value)).collect()
+        } else {
+            union::candidates(self.schema, branches, value)
+        };
         let start = out.len();
         let mut first_problem = None;
-        let wrapped = value.as_object().filter(|object| object.len() == 1);
-        let named = ranked.iter().filter_map(|&(index, branch)| {
-            Some((index, branch, wrapped?.get(name_of(self.kind(branch)))?))
-        });
-        let plain = ranked.iter().map(|&(index, branch)| (index, branch, value));
-        for (index, branch, value) in plain.chain(named) {
+        for (index, value) in candidates {
             put_count(out, index);
-            match self.write(out, branch, value) {
+            match self.write(out, branches[index], value) {
                 Ok(()) => return Ok(()),
                 Err(problem) => first_problem.get_or_insert(problem),
             };
@@ -145,63 +133,21 @@ impl<'a> Writer<'a> {
         }
         Err(first_problem.unwrap_or_else(|| "the union has no branches".to_owned()))
     }
-
-    fn bytes(self, value: &Value) -> Written<Vec<u8>> {
-        match value {
-            Value::String(text) if self.source == Source::Default => {
-                Ok(text.chars().map(|character| character as u8).collect())
-            }
-            Value::String(text) => Ok(text.clone().into_bytes()),
-            _ => bytes_of(value),
-        }
-    }
 }
 
-/// Low for a branch that gives `value` back just as it is.
-fn misfit(kind: &RegularType, value: &Value) -> usize {
-    match (kind, value) {
-        (RegularType::Null, Value::Null)
-        | (RegularType::Boolean, Value::Bool(_))
-        | (RegularType::String | RegularType::Enum(_), Value::String(_))
-        | (RegularType::Array(_), Value::Array(_))
-        | (RegularType::Int | RegularType::Long, Value::Number(_)) => 0,
-        (RegularType::Record(record), Value::Object(given)) => {
-            let missing = record.fields.iter().filter(|field| !given.contains_key(&field.name));
-            2 * unknown_fields(record, given).count() + missing.count().min(1)
-        }
-        (RegularType::Map(_), Value::Object(_)) | (RegularType::Double, Value::Number(_)) => 1,
-        (RegularType::Null, _) => usize::MAX,
-        _ => usize::MAX - 1,
-    }
-}
-
-fn unknown_fields<'a>(
-    record: &'a Record,
-    given: &'a Map<String, Value>,
-) -> impl Iterator<Item = &'a String> {
-    given.keys().filter(|&name| record.fields.iter().all(|field| field.name != *name))
-}
-
-fn name_of(kind: &RegularType) -> &str {
-    match kind {
-        RegularType::Null => "null",
-        RegularType::Boolean => "boolean",
-        RegularType::Int => "int",
-        RegularType::Long => "long",
-        RegularType::Float => "float",
-        RegularType::Double => "double",
-        RegularType::Bytes => "bytes",
-        RegularType::String => "string",
-        RegularType::Array(_) => "array",
-        RegularType::Map(_) => "map",
-        _ => kind.name().map_or("union", |name| name.fully_qualified_name()),
-    }
+/// A list of numbers, or Avro's own spelling: a string in which each character is one byte.
+fn bytes(value: &Value) -> Written<Vec<u8>> {
+    let Value::String(text) = value else { return bytes_of(value) };
+    let bytes = text.chars().map(|character| {
+        u8::try_from(character)
+            .map_err(|_| format!("{character:?} is no byte; write \\u0000 to \\u00ff, or a list"))
+    });
+    bytes.collect()
 }
 
 fn put_long(out: &mut Vec<u8>, number: i64) {
-    let mut bytes = [0; 10];
-    let length = number.encode_var(&mut bytes);
-    out.put_slice(&bytes[..length]);
+    let zigzag = (number << 1) ^ (number >> 63);
+    prost::encoding::encode_varint(zigzag.cast_unsigned(), out);
 }
 
 fn put_count(out: &mut Vec<u8>, count: usize) {
