@@ -21,7 +21,8 @@ impl Proxy {
     /// will see it.
     ///
     /// The i-th node is at the port of `listen` plus 2i, with its admin port next; port 0 finds a
-    /// free run of ports. Metadata replies on these links name `advertised_host` and those ports.
+    /// free run of ports. A client that bootstraps from these links is given `advertised_host` and
+    /// those ports, and a request that would store them on a server is refused.
     pub fn add_cluster(
         &self,
         cluster: &Cluster,
@@ -36,7 +37,7 @@ impl Proxy {
             let port = first + 2 * place as u16;
             (Address::new(advertised_host, port), port + 1)
         });
-        let directory = Arc::new(Directory::new(advertised.clone()));
+        let directory = Arc::new(Directory::new(advertised.clone(), cluster.clone()));
         let mut listeners = listeners.into_iter();
         for node in cluster.nodes() {
             let ports = [node.address(), node.admin_address()].into_iter().zip(&mut listeners);

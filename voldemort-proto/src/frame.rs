@@ -6,6 +6,9 @@ use bytes::{Buf, BufMut, Bytes, BytesMut};
 use prost::Message;
 use tokio_util::codec::{Decoder, Encoder};
 
+#[doc(hidden)]
+pub use crate::pb::{kind, request_tag, wire, write_request};
+
 /// The longest frame that a server reads.
 pub const MAX_FRAME: usize = 64 << 20;
 

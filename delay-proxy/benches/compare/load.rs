@@ -1,13 +1,12 @@
-//! The clients and the servers: a thread each, so that they leave the proxy room.
+//! The clients, all on one thread, so that they leave the proxy room.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use mio::net::{TcpListener, TcpStream};
+use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
-use slab::Slab;
 
 use crate::Result;
 
@@ -15,47 +14,6 @@ const MESSAGE: [u8; 64] = [7; 64];
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Run before each turn, and not counted.
 pub const WARM_UP: Duration = Duration::from_millis(200);
-
-pub fn echo_server() -> Result<SocketAddr> {
-    let listener = TcpListener::bind("127.0.0.1:0".parse()?)?;
-    rustix::net::listen(&listener, 4096)?;
-    let address = listener.local_addr()?;
-    thread::spawn(move || echo(listener).expect("the echo server failed"));
-    Ok(address)
-}
-
-fn echo(mut listener: TcpListener) -> io::Result<()> {
-    const LISTENER: Token = Token(usize::MAX - 1);
-    let mut poll = Poll::new()?;
-    let mut events = Events::with_capacity(1024);
-    poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
-    let mut sockets: Slab<TcpStream> = Slab::new();
-    let mut buffer = [0; 1024];
-    loop {
-        poll.poll(&mut events, None)?;
-        for event in &events {
-            if event.token() == LISTENER {
-                while let Ok((mut socket, _)) = listener.accept() {
-                    socket.set_nodelay(true)?;
-                    poll.registry().register(
-                        &mut socket,
-                        Token(sockets.vacant_key()),
-                        Interest::READABLE,
-                    )?;
-                    sockets.insert(socket);
-                }
-            } else if let Some(socket) = sockets.get_mut(event.token().0) {
-                let echoed =
-                    socket.read(&mut buffer).and_then(|count| socket.write_all(&buffer[..count]));
-                if event.is_read_closed()
-                    || echoed.is_err_and(|e| e.kind() != ErrorKind::WouldBlock)
-                {
-                    sockets.remove(event.token().0);
-                }
-            }
-        }
-    }
-}
 
 struct Client {
     socket: TcpStream,

@@ -1,7 +1,11 @@
-//! Measures this proxy beside Toxiproxy, taking turns within one run.
+//! Measures this proxy beside Toxiproxy and beside no proxy at all, taking turns within one run.
+//!
+//! With no proxy, the echo server waits out the delay. That error is the floor which the machine
+//! and the benchmark's own load set.
 //!
 //!     cargo bench -p delay-proxy --bench compare -- --toxiproxy PATH/toxiproxy-server
 
+mod echo;
 mod load;
 mod subject;
 
@@ -57,7 +61,7 @@ enum Trial {
 
 struct Bench {
     args: Args,
-    /// This proxy first.
+    /// This proxy first, and the floor last.
     subjects: Vec<Subject>,
     echo: SocketAddr,
 }
@@ -73,10 +77,11 @@ fn main() -> Result<()> {
     let mut subjects = vec![Subject::Ours { timer: args.timer.clone() }];
     subjects.extend(args.toxiproxy.clone().map(Subject::ToxiproxyBinary));
     subjects.extend(args.toxiproxy_api.map(Subject::ToxiproxyApi));
-    let bench = Bench { args, subjects, echo: load::echo_server()? };
+    subjects.push(Subject::Floor);
+    let bench = Bench { args, subjects, echo: echo::echo_server(Duration::ZERO)? };
 
     let names = bench.subjects.iter().map(|subject| Ok(format!("{:>18}", subject.name()?)));
-    println!("{:52}{}{:>8}", "", names.collect::<Result<String>>()?, "ratio");
+    println!("{:52}{}{:>8}", "", names.collect::<Result<String>>()?, "1st/2nd");
     let before = cpu_ticks();
     for trial in &bench.args.only {
         match trial {
@@ -159,11 +164,16 @@ impl Bench {
 
     fn bulk(&self, millis: u32) -> Result<()> {
         let turns = self.take_turns(|subject| {
+            if let Subject::Floor = subject {
+                return Ok(None);
+            }
             let sink = std::net::TcpListener::bind("127.0.0.1:0")?;
             let proxy = subject.start(sink.local_addr()?, millis)?;
-            Ok(load::stream(proxy.address, &sink, self.args.turn)? / 1e6)
+            Ok(Some(load::stream(proxy.address, &sink, self.args.turn)? / 1e6))
         })?;
-        let medians = turns.iter().map(|rates| quantile(rates, 0.5));
+        let medians = turns
+            .into_iter()
+            .map(|rates| quantile(&Vec::from_iter(rates.into_iter().flatten()), 0.5));
         row(&format!("1 x {millis} ms each way: bulk, MB a second"), 0, medians);
         Ok(())
     }
@@ -217,7 +227,7 @@ fn row(label: &str, decimals: usize, values: impl IntoIterator<Item = Option<f64
     let cell =
         |value: &Option<f64>| value.map_or(format!("{:>18}", "-"), |v| format!("{v:18.decimals$}"));
     let ratio = match values[..] {
-        [Some(ours), Some(peer)] if peer > 0.0 => format!("{:8.2}", ours / peer),
+        [Some(ours), Some(peer), ..] if peer > 0.0 => format!("{:8.2}", ours / peer),
         _ => String::new(),
     };
     println!("{label:52}{}{ratio}", values.iter().map(cell).collect::<String>());

@@ -10,11 +10,16 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::echo::echo_server;
 
 pub enum Subject {
-    Ours { timer: String },
+    Ours {
+        timer: String,
+    },
     ToxiproxyBinary(PathBuf),
     ToxiproxyApi(SocketAddr),
+    /// No proxy: an echo server that waits out the whole round trip itself.
+    Floor,
 }
 
 pub struct Running {
@@ -28,6 +33,9 @@ struct Process(Child);
 
 impl Subject {
     pub fn name(&self) -> Result<String> {
+        if let Self::Floor = self {
+            return Ok("no proxy".into());
+        }
         let Some((api, _process)) = self.toxiproxy()? else { return Ok("delay-proxy".into()) };
         let version = http(api, "GET /version", &Value::Null)?;
         Ok(format!("Toxiproxy {}", version["version"].as_str().unwrap_or("?")))
@@ -36,6 +44,11 @@ impl Subject {
     pub fn start(&self, upstream: SocketAddr, one_way_millis: u32) -> Result<Running> {
         if let Self::Ours { timer } = self {
             return start_ours(upstream, one_way_millis, timer);
+        }
+        if let Self::Floor = self {
+            let round_trip = Duration::from_millis(2 * u64::from(one_way_millis));
+            let address = if round_trip.is_zero() { upstream } else { echo_server(round_trip)? };
+            return Ok(Running { address, process: None, api: None });
         }
         let (api, process) = self.toxiproxy()?.ok_or("no Toxiproxy")?;
         let entry = json!({ "name": entry_name(), "listen": "127.0.0.1:0", "upstream": upstream });
@@ -50,7 +63,7 @@ impl Subject {
 
     fn toxiproxy(&self) -> Result<Option<(SocketAddr, Option<Process>)>> {
         let binary = match self {
-            Self::Ours { .. } => return Ok(None),
+            Self::Ours { .. } | Self::Floor => return Ok(None),
             Self::ToxiproxyApi(api) => return Ok(Some((*api, None))),
             Self::ToxiproxyBinary(binary) => binary,
         };

@@ -17,7 +17,8 @@ const DELAYS: &str = "Delays and faults";
 const AFTER_HELP: &str = "\
 A DELAY is a duration (250us, 2.5ms), or uniform:MIN:MAX, normal:MEAN:SD, lognormal:MEAN:SD,
 exponential:MEAN, gamma:MEAN:SD, pareto:MIN:SHAPE, samples:A:B:... or file:PATH, with a constant in
-front if you like: 45ms+exponential:5ms. --rtt is a round trip; --up and --down are one-way.
+front if you like: 45ms+exponential:5ms. A mixture is written '95% 2ms else 80ms'.
+--rtt is a round trip; --up and --down are one-way.
 A node's ID is its id in cluster.xml; with --forward, the place of that flag, from 0.";
 
 /// The proxy's flags, to flatten into a command.

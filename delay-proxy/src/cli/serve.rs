@@ -13,6 +13,8 @@ use crate::{Control, LinkSpec, LinkStats, Options, Proxy, Stats};
 const DEFAULT_PORT: u16 = 16666;
 /// How long after the first connection every node should have had traffic.
 const BYPASS_PATIENCE: Duration = Duration::from_secs(5);
+/// A client that asks for a few keys has no need of every node.
+const REQUESTS_TO_JUDGE_BY: u64 = 100;
 
 pub(super) async fn run(args: &Args) -> Result<(), Failure> {
     let settings = Settings::gather(args)?;
@@ -150,12 +152,15 @@ async fn watch_for_bypass(proxy: Arc<Proxy>) {
 }
 
 fn bypass_warning(stats: &Stats) -> Option<String> {
+    if stats.links.iter().map(|link| link.up.chunks).sum::<u64>() < REQUESTS_TO_JUDGE_BY {
+        return None;
+    }
     let silent = stats.links.iter().filter(|link| link.connections + link.refused == 0);
     let silent: Vec<_> = silent.map(|link| format!("node {}", link.name)).collect();
-    (1..stats.links.len()).contains(&silent.len()).then(|| {
+    (!silent.is_empty()).then(|| {
         format!(
-            "no traffic for {}, while other nodes have had some: a client may be walking around \
-             the proxy; give it only the proxy's URL",
+            "no traffic for {}, while other nodes have had some: unless their keys are all on \
+             those, clients are walking around the proxy; give them only the proxy's URL",
             silent.join(", ")
         )
     })

@@ -131,9 +131,7 @@ impl Source<'_> {
 
     fn change(&self, table: Table) -> Result<Change, String> {
         let delay = |key, value: Option<Spanned<String>>| {
-            let parse =
-                |value| self.parse(key, &value, |text, folder| Delay::parse(text, Some(folder)));
-            value.map(parse).transpose()
+            value.map(|value| self.parse(key, &value, Delay::parse)).transpose()
         };
         Ok(Change {
             rtt: delay("rtt", table.rtt)?,

@@ -1,25 +1,25 @@
 //! The HTTP API that changes a running proxy and reads its counters.
 
+mod http;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::rejection::JsonRejection;
-use axum::extract::{DefaultBodyLimit, Request, State};
-use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use http::{BAD_REQUEST, Connection, Refusal, Request};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tokio::net::TcpStream;
+use tokio::task::JoinSet;
 use voldemort_proto::env::Address;
 
 use crate::model::{Change, Event, parse_duration};
-use crate::{Error, Proxy, Stats};
+use crate::{Error, Proxy};
 
-/// Room for the samples of the largest delay file.
-const LARGEST_BODY: usize = 32 << 20;
+/// How long a client may take over one exchange.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// How long to wait when no connection can be taken, as when descriptors have run out.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// The control API, bound but not yet serving.
 #[derive(Debug)]
@@ -47,69 +47,59 @@ impl Control {
 
     /// Answers requests about `proxy` until this future is dropped.
     pub async fn serve(self, proxy: Arc<Proxy>) {
-        let routes = Router::new()
-            .route("/stats", get(stats))
-            .route("/change", post(change))
-            .fallback(async || {
-                Refusal(StatusCode::NOT_FOUND, "use GET /stats or POST /change".into())
-            })
-            .layer(DefaultBodyLimit::max(LARGEST_BODY))
-            .layer(middleware::from_fn(require_loopback_host))
-            .with_state(proxy);
-        if let Err(error) = axum::serve(self.listener, routes).await {
-            tracing::error!("the control API failed: {error}");
+        let mut exchanges = JoinSet::new();
+        loop {
+            while exchanges.try_join_next().is_some() {}
+            let Ok((socket, _)) = self.listener.accept().await else {
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+                continue;
+            };
+            exchanges.spawn(tokio::time::timeout(PATIENCE, exchange(socket, Arc::clone(&proxy))));
         }
-    }
-}
-
-struct Refusal(StatusCode, String);
-
-impl Refusal {
-    fn bad_request(why: impl ToString) -> Self {
-        Self(StatusCode::BAD_REQUEST, why.to_string())
     }
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        let status = if error.is_bad_input() {
-            StatusCode::BAD_REQUEST
-        } else {
-            StatusCode::SERVICE_UNAVAILABLE
-        };
+        let status = if error.is_bad_input() { BAD_REQUEST } else { "503 Service Unavailable" };
         Self(status, error.to_string())
     }
 }
 
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, Json(json!({ "error": self.1 }))).into_response()
+async fn exchange(socket: TcpStream, proxy: Arc<Proxy>) {
+    let mut connection = Connection::new(socket);
+    let request = connection.read_request().await;
+    connection.reply(request.and_then(|request| answer(&request, &proxy))).await;
+}
+
+fn answer(request: &Request, proxy: &Proxy) -> Result<Value, Refusal> {
+    // A web page can reach a loopback port under a host name of its own.
+    if !request.header("host").is_none_or(is_loopback) {
+        return Err(Refusal("403 Forbidden", "the Host header must name loopback".into()));
+    }
+    let advice = "use GET /stats or POST /change";
+    match (request.method.as_str(), request.path.as_str()) {
+        ("GET", "/stats") => Ok(json!(proxy.stats()?)),
+        ("POST", "/change") => change(request, proxy),
+        (_, "/stats" | "/change") => Err(Refusal("405 Method Not Allowed", advice.into())),
+        _ => Err(Refusal("404 Not Found", advice.into())),
     }
 }
 
-/// A web page can reach a loopback port under a host name of its own.
-async fn require_loopback_host(request: Request, next: Next) -> Response {
-    let is_loopback = |host: &str| {
-        let address = host.parse().or_else(|_| format!("{host}:80").parse::<Address>());
-        address.is_ok_and(|address| address.is_loopback())
-    };
-    if request.headers().get(header::HOST).is_none_or(|host| host.to_str().is_ok_and(is_loopback)) {
-        next.run(request).await
-    } else {
-        Refusal(StatusCode::FORBIDDEN, "the Host header must name loopback".into()).into_response()
-    }
-}
-
-async fn stats(State(proxy): State<Arc<Proxy>>) -> Result<Json<Stats>, Refusal> {
-    Ok(Json(proxy.stats()?))
+fn is_loopback(host: &str) -> bool {
+    let address = host.parse().or_else(|_| format!("{host}:80").parse::<Address>());
+    address.is_ok_and(|address| address.is_loopback())
 }
 
 /// The body is a [`Change`], with `node` and `for` beside its fields.
-async fn change(
-    State(proxy): State<Arc<Proxy>>,
-    body: Result<Json<Map<String, Value>>, JsonRejection>,
-) -> Result<Json<Value>, Refusal> {
-    let Json(mut fields) = body.map_err(|why| Refusal(why.status(), why.body_text()))?;
+fn change(request: &Request, proxy: &Proxy) -> Result<Value, Refusal> {
+    // A web page cannot send this type to another site without asking first.
+    if !request.header("content-type").is_some_and(|kind| kind.starts_with("application/json")) {
+        let why = "send the header Content-Type: application/json";
+        return Err(Refusal("415 Unsupported Media Type", why.into()));
+    }
+    let mut fields: Map<String, Value> =
+        serde_json::from_slice(&request.body).map_err(Refusal::bad_request)?;
     let mut take = |name| match fields.remove(name) {
         None | Some(Value::Null) => None,
         Some(Value::String(text)) => Some(text),
@@ -119,5 +109,5 @@ async fn change(
     let lasting = take("for").map(|text| parse_duration(&text)).transpose().map_err(Error::from)?;
     let change = Change::deserialize(Value::Object(fields)).map_err(Refusal::bad_request)?;
     proxy.apply(Event { at: Duration::ZERO, link, change, lasting })?;
-    Ok(Json(json!({ "event": "changed" })))
+    Ok(json!({ "event": "changed" }))
 }

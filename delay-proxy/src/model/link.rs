@@ -22,6 +22,8 @@ pub struct Link {
 pub struct Schedule {
     rng: Xoshiro256PlusPlus,
     last_due: [Duration; 2],
+    /// The latest draw in each direction, and the step of the timeline at which it was made.
+    last_draw: [(Duration, u32); 2],
     /// The other half of the round trip that the latest request drew.
     reply_half: Option<Duration>,
     resets: u32,
@@ -90,6 +92,7 @@ impl Link {
         (self.conditions().fault != Fault::Cut).then(|| Schedule {
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             last_due: [Duration::ZERO; 2],
+            last_draw: [(Duration::ZERO, 0); 2],
             reply_half: None,
             resets: self.timeline.resets,
             lost_in: None,
@@ -103,7 +106,7 @@ impl Link {
     }
 
     /// Says what becomes of `len` bytes sent at `now`, counting the faults planned for their way.
-    /// A close is a chunk of no bytes.
+    /// They are one message, and draw one delay. A close is a chunk of no bytes.
     #[inline]
     pub fn send(
         &mut self,
@@ -116,7 +119,7 @@ impl Link {
         if self.has_reset(schedule) {
             return Fate::Reset;
         }
-        let Some(Passage { due, .. }) = self.enter(schedule, direction, now, len) else {
+        let Some(Passage { due, .. }) = self.enter(schedule, direction, now, len, false) else {
             return Fate::Lost;
         };
         if due < self.timeline.next && self.conditions().fault != Fault::Stall {
@@ -126,6 +129,9 @@ impl Link {
     }
 
     /// Times a chunk under the present conditions, or returns `None` if it is lost.
+    ///
+    /// One that `follows_closely` on a chunk still under way shares its draw. Otherwise a long
+    /// message would wait for the slowest of many draws.
     #[inline]
     pub(crate) fn enter(
         &mut self,
@@ -133,23 +139,29 @@ impl Link {
         direction: Direction,
         now: Duration,
         len: usize,
+        follows_closely: bool,
     ) -> Option<Passage> {
         let conditions = &self.timeline.current;
         if conditions.fault == Fault::BlackHole {
             self.lose(schedule);
             return None;
         }
-        let delay = schedule.draw(conditions, direction);
+        let way = direction as usize;
+        let (mut delay, drawn_at) = schedule.last_draw[way];
+        if !(follows_closely && now < schedule.last_due[way] && drawn_at == self.timeline.steps) {
+            delay = schedule.draw(conditions, direction);
+            schedule.last_draw[way] = (delay, self.timeline.steps);
+        }
         let mut turn = now;
         let mut sent = now;
         if let Some(rate) = conditions.bandwidth.bytes_per_second() {
-            let busy_until = &mut self.busy_until[direction as usize];
+            let busy_until = &mut self.busy_until[way];
             turn = now.max(*busy_until);
             sent = turn
                 + Duration::from_nanos((len as u64).saturating_mul(1_000_000_000).div_ceil(rate));
             *busy_until = sent;
         }
-        let last_due = &mut schedule.last_due[direction as usize];
+        let last_due = &mut schedule.last_due[way];
         *last_due = (sent + delay).max(*last_due);
         Some(Passage { delay, turn, due: *last_due })
     }
@@ -204,5 +216,28 @@ impl Schedule {
                 drawn_by_request.unwrap_or_else(|| conditions.rtt.sample(&mut self.rng) / 2)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_draws_once_until_the_conditions_change() {
+        let ms = Duration::from_millis;
+        let mut link = Link::new(Conditions::with_rtt("uniform:1s:2s".parse().unwrap()));
+        link.follow(&["10ms rtt 8s".parse().unwrap()].into_iter().collect(), "", ms(0));
+        let mut schedule = link.admit(1).unwrap();
+        let mut draw = |direction, at, follows_closely| {
+            link.advance(ms(at));
+            link.enter(&mut schedule, direction, ms(at), 1, follows_closely).unwrap().delay
+        };
+        let first = draw(Direction::Up, 0, true);
+        for (direction, at) in [(Direction::Up, 1), (Direction::Down, 2), (Direction::Down, 3)] {
+            assert_eq!(draw(direction, at, true), first);
+        }
+        assert_ne!(draw(Direction::Down, 9, false), first);
+        assert_eq!(draw(Direction::Down, 10, true), ms(4000));
     }
 }

@@ -33,6 +33,7 @@ macro_rules! serde_as_text {
 
 mod conditions;
 mod delay;
+mod distribution;
 mod link;
 mod samples;
 mod timeline;
@@ -42,6 +43,7 @@ mod words;
 
 pub use conditions::{Change, Conditions, Direction, Fault};
 pub use delay::Delay;
+pub(crate) use link::Passage;
 pub use link::{Fate, Link, Schedule};
 pub use timetable::{Event, Timetable};
 pub(crate) use units::Exact;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::ParseError;
-use super::delay::{from_seconds, parse_delay};
+use super::units::{from_seconds, parse_delay};
 
 const LARGEST_FILE: u64 = 8 << 20;
 
@@ -23,8 +23,14 @@ pub(super) fn read(path: &Path) -> Result<Vec<Duration>, ParseError> {
     if bytes.len() as u64 > LARGEST_FILE {
         return Err(ParseError(format!("{name} is larger than {} MiB", LARGEST_FILE >> 20)));
     }
-    let text = String::from_utf8_lossy(&bytes);
+    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n").replace('\r', "\n");
     let entries = || text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+    if is_table(path) && entries().next() == Some("0") {
+        return Err(ParseError(format!(
+            "{name}, line 1: `0` may be the header that pandas gives a series with no name; save \
+             it with header=False, or write 0ms if it is a delay"
+        )));
+    }
     let is_ping = entries().any(|entry| reply_time(entry).is_some());
     let mut samples = Vec::new();
     for (number, entry) in (1..).zip(entries()) {
@@ -47,6 +53,11 @@ pub(super) fn read(path: &Path) -> Result<Vec<Duration>, ParseError> {
         return Err(ParseError(format!("{name} holds no delays")));
     }
     Ok(samples)
+}
+
+fn is_table(path: &Path) -> bool {
+    let ending = path.extension().unwrap_or_default();
+    ending.eq_ignore_ascii_case("csv") || ending.eq_ignore_ascii_case("tsv")
 }
 
 /// A bare number counts as milliseconds.

@@ -12,6 +12,8 @@ pub(super) struct Timeline {
     pub resets: u32,
     /// How many black holes have ended.
     pub black_holes: u32,
+    /// How often something has begun or ended.
+    pub steps: u32,
     /// When something next begins or ends; `Duration::MAX` if nothing does.
     pub next: Duration,
     /// What is left once every passing change has ended.
@@ -28,6 +30,7 @@ impl Timeline {
             current: conditions.clone(),
             resets: 0,
             black_holes: 0,
+            steps: 0,
             next: Duration::MAX,
             base: conditions,
             layers: Vec::new(),
@@ -52,6 +55,7 @@ impl Timeline {
         while let Some(event) = self.planned.pop_front_if(|event| event.at <= now) {
             self.begin(event);
         }
+        self.steps = self.steps.wrapping_add(1);
         self.layers.retain(|&(_, end)| end > now);
 
         let before = self.current.fault;

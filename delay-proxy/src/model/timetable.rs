@@ -43,6 +43,8 @@ impl Event {
         if self.change.fault == Some(Fault::Reset) && self.lasting.is_some() {
             return Err(ParseError("a reset takes no time; `cut` is the one that lasts".into()));
         }
+        let Change { rtt, up, down, .. } = &self.change;
+        [rtt, up, down].into_iter().flatten().try_for_each(Delay::check)?;
         Ok(self)
     }
 
@@ -52,9 +54,8 @@ impl Event {
         event.link = words.value("node")?;
         event.lasting = words.duration("for")?;
         let change = &mut event.change;
-        let mut delay = |keyword| {
-            words.value(keyword)?.map(|text| Delay::parse(&text, Some(folder))).transpose()
-        };
+        let mut delay =
+            |keyword| words.delay(keyword)?.map(|text| Delay::parse(&text, folder)).transpose();
         change.rtt = delay("rtt")?;
         change.up = delay("up")?;
         change.down = delay("down")?;

@@ -10,6 +10,9 @@ use super::ParseError;
 /// Keeps every sum of times far from overflow.
 const LONGEST_TIME: Duration = Duration::from_secs(3650 * 86_400);
 
+/// No parameter of a delay may be longer, and a longer draw is cut down to this.
+pub(super) const LONGEST: Duration = Duration::from_secs(3600);
+
 /// Reads a number and its unit, like `250us`, `2.5ms` or `10 s`, of at most ten years.
 ///
 /// Several terms add up if their units fall, as in `1h 30m`. A list such as `20ms 22ms` is refused.
@@ -36,6 +39,23 @@ fn is_list(text: &str) -> bool {
     let names = text.split(|c: char| !c.is_alphabetic()).filter(|name| !name.is_empty());
     let units = names.map(|name| humantime::parse_duration(&format!("1{name}")).ok());
     text.split(char::is_alphabetic).any(has_gap) || !units.is_sorted_by(|a, b| a > b)
+}
+
+/// The cast turns a negative number into zero.
+pub(super) fn from_seconds(seconds: f64) -> Duration {
+    Duration::from_nanos((seconds * 1e9 + 0.5) as u64).min(LONGEST)
+}
+
+/// One time of at most an hour. Unlike other durations, it is never a sum with spaces in it.
+pub(super) fn parse_delay(text: &str) -> Result<Duration, ParseError> {
+    let starts_a_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
+    if text.split_whitespace().skip(1).any(starts_a_number) {
+        return Err(ParseError(format!("`{text}` is several times, where one is expected")));
+    }
+    match parse_duration(text)? {
+        delay if delay <= LONGEST => Ok(delay),
+        _ => Err(ParseError(format!("`{text}` is above the longest delay, 1h"))),
+    }
 }
 
 /// Shows a duration in one unit, without rounding.

@@ -54,6 +54,21 @@ impl Words {
         Ok(Some(self.0.remove(place)))
     }
 
+    /// Takes `keyword` and the delay after it, which has several words if it is a mixture.
+    pub(super) fn delay(&mut self, keyword: &str) -> Result<Option<String>, ParseError> {
+        if let Some(place) = self.0.iter().position(|word| word == keyword) {
+            // Each `P% A else` is three words, and one more delay follows the last.
+            let parts = self.0[place + 1..].chunks_exact(3);
+            let shares = parts.take_while(|part| part[2].eq_ignore_ascii_case("else")).count();
+            if shares > 0 {
+                let end = self.0.len().min(place + 2 + 3 * shares);
+                let mixture: Vec<_> = self.0.drain(place..end).skip(1).collect();
+                return Ok(Some(mixture.join(" ")));
+            }
+        }
+        self.value(keyword)
+    }
+
     /// Takes `keyword` and the duration after it.
     pub fn duration(&mut self, keyword: &str) -> Result<Option<Duration>, ParseError> {
         self.value(keyword)?.as_deref().map(parse_duration).transpose()

@@ -1,23 +1,44 @@
-//! Edits the addresses in `cluster.xml`, and leaves every other byte of it alone.
+//! Puts the proxy's addresses into a `cluster.xml`, and recognises them in one.
 
 use std::ops::Range;
 use std::sync::Once;
 
 use roxmltree::{Document, Node};
 use voldemort_proto::Cluster;
+use voldemort_proto::env::Address;
 
 /// Where clients are to find each node.
 pub(crate) struct Directory {
     advertised: Cluster,
+    servers: Cluster,
     warning: Once,
+    explanation: Once,
 }
 
 impl Directory {
-    pub fn new(advertised: Cluster) -> Self {
-        Self { advertised, warning: Once::new() }
+    pub fn new(advertised: Cluster, servers: Cluster) -> Self {
+        Self { advertised, servers, warning: Once::new(), explanation: Once::new() }
     }
 
-    /// `None` if `xml` cannot be read.
+    /// Whether a `<server>` anywhere in `bytes` has one of the proxy's addresses.
+    ///
+    /// It goes by the text, since a rebalance wraps its `cluster.xml` in protobuf or in JSON.
+    pub fn is_named_in(&self, bytes: &[u8]) -> bool {
+        String::from_utf8_lossy(bytes).split("<server").skip(1).any(|server| {
+            let ports = texts(server, "<socket-port>").chain(texts(server, "<admin-port>"));
+            ports.flat_map(str::parse).any(|port| self.is_own(server, port))
+        })
+    }
+
+    /// A port that no server has is the proxy's, by whatever name its host now goes.
+    fn is_own(&self, server: &str, port: u16) -> bool {
+        let has_port = |address: &&Address| address.port() == port;
+        let Some(own) = addresses(&self.advertised).find(has_port) else { return false };
+        addresses(&self.servers).find(has_port).is_none()
+            || texts(server, "<host>").any(|host| host.eq_ignore_ascii_case(own.host()))
+    }
+
+    /// Leaves every other byte alone. `None` if `xml` cannot be read.
     pub fn rewrite(&self, xml: &[u8]) -> Option<Vec<u8>> {
         let document = str::from_utf8(xml).ok().and_then(|text| Document::parse(text).ok());
         let Some(document) = document else {
@@ -59,7 +80,26 @@ impl Directory {
         Some(values.into_iter().filter_map(edit).collect())
     }
 
+    /// The rebalancer's own message for this blames the cluster.
+    pub fn explain_admin_view(&self) {
+        self.explanation.call_once(|| {
+            tracing::info!(
+                "admin tools are given the servers' own addresses in cluster.xml, so a rebalance \
+                 refuses to start through the proxy; give it a server's URL"
+            );
+        });
+    }
+
     fn warn(&self, what: &str) {
         self.warning.call_once(|| tracing::warn!("{what}: clients may now walk around the proxy"));
     }
+}
+
+fn addresses(cluster: &Cluster) -> impl Iterator<Item = &Address> {
+    cluster.nodes().iter().flat_map(|node| [node.address(), node.admin_address()])
+}
+
+/// The text that follows each `tag`.
+fn texts<'a>(xml: &'a str, tag: &'a str) -> impl Iterator<Item = &'a str> {
+    xml.split(tag).skip(1).filter_map(|rest| rest.split('<').next()).map(str::trim)
 }

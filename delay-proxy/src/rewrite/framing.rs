@@ -2,6 +2,9 @@
 
 use voldemort_proto::native::Scanner;
 
+/// The size of the length that starts a pb0 or ad1 frame.
+pub(super) const LENGTH_BYTES: usize = 4;
+
 /// The bytes do not follow the protocol.
 #[derive(Clone, Copy)]
 pub(super) struct Lost;
@@ -19,7 +22,7 @@ pub(super) enum Framer {
 
 impl Framer {
     pub fn length_prefixed() -> Self {
-        Self::Length { value: 0, bytes_left: 4 }
+        Self::Length { value: 0, bytes_left: LENGTH_BYTES as u8 }
     }
 
     /// The framer of the reply to the request that this one has framed.

@@ -1,223 +1,164 @@
-//! Follows a Voldemort connection, to point the `cluster.xml` in metadata replies at the proxy.
+//! Follows a Voldemort connection, to give the proxy's addresses to clients and never to servers.
 //!
-//! A reply is rewritten because of the request that it answers, never because of how it looks.
+//! The `cluster.xml` that a client bootstraps from is rewritten, because of the request that it
+//! answers and never because of how it looks. The one that an admin tool reads over ad1 is not:
+//! that one gets saved and written back, perhaps around the proxy.
 
 mod directory;
 mod framing;
 mod protobuf;
+mod protocol;
+mod replies;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
 pub(crate) use directory::Directory;
-use framing::{Framer, Lost};
-use protobuf::Shape;
-use voldemort_proto::native::{self, Operation, Version};
-
-const METADATA_STORE: &[u8] = b"metadata";
-const CLUSTER_KEY: &[u8] = b"cluster.xml";
-
-/// A longer request is not one for metadata, and is not kept.
-const LONGEST_REQUEST: usize = 16 << 10;
-/// A longer metadata reply passes unchanged.
-const LONGEST_REPLY: usize = 8 << 20;
-/// Servers take one request at a time. A client this far ahead of them is no longer followed.
-const MOST_UNANSWERED: usize = 1024;
-
-#[derive(Clone, Copy)]
-enum Protocol {
-    Protobuf,
-    Admin,
-    Native(Version),
-}
+use framing::{Framer, LENGTH_BYTES, Lost};
+use protocol::{CLUSTER_KEY, Protocol, contains};
+use replies::{Expected, Replies};
+use voldemort_proto::frame::MAX_FRAME;
+use voldemort_proto::native::{Operation, Version};
 
 #[allow(clippy::large_enum_variant, reason = "nearly every connection is talking")]
 enum Stage {
-    Handshake,
+    /// With its bytes so far.
+    Handshake(Vec<u8>),
     /// With the framer of the current request.
     Talking(Protocol, Framer),
-    /// Not a protocol that we know; everything passes.
+    /// Not a protocol that we know, nor one that a server takes; everything passes.
     Opaque,
 }
 
-/// A reply to come.
-struct Expected {
-    framer: Framer,
-    edit: Option<Edit>,
-}
-
-/// How to find `cluster.xml` in a reply.
-enum Edit {
-    Protobuf(Shape),
-    Native { version: Version, request: Vec<u8> },
+/// What comes of bytes from a client.
+#[derive(Default)]
+pub(crate) struct Sorted {
+    pub to_server: Vec<u8>,
+    /// The proxy's own answers to the requests that it refused.
+    pub to_client: Vec<u8>,
 }
 
 pub(crate) struct Conversation {
     directory: Arc<Directory>,
     stage: Stage,
-    /// The start of the current request.
-    request: Vec<u8>,
-    expected: VecDeque<Expected>,
-    /// The part of a reply that is held back to be edited.
+    /// The current request, held back for as long as it may be one that writes metadata.
     held: Vec<u8>,
+    /// Whether the current request has been let go, so that the rest of it passes as it comes.
+    is_passing: bool,
+    replies: Replies,
 }
 
 impl Conversation {
     pub fn new(directory: Arc<Directory>) -> Self {
-        let expected = VecDeque::new();
-        Self { directory, stage: Stage::Handshake, request: Vec::new(), expected, held: Vec::new() }
+        let stage = Stage::Handshake(Vec::new());
+        Self { directory, stage, held: Vec::new(), is_passing: false, replies: Replies::default() }
     }
 
-    /// Takes note of bytes from the client, which always pass unchanged.
-    pub fn client_sent(&mut self, bytes: &[u8]) {
-        if self.follow_requests(bytes).is_err() {
-            self.lose_track();
+    pub fn client_sent(&mut self, mut bytes: &[u8]) -> Sorted {
+        let mut sorted = Sorted { to_server: Vec::with_capacity(bytes.len()), ..Sorted::default() };
+        while !bytes.is_empty() {
+            match self.follow(bytes, &mut sorted) {
+                Ok(used) => bytes = &bytes[used..],
+                Err(Lost) => {
+                    tracing::debug!("a connection speaks no known protocol; it passes unchanged");
+                    sorted.to_server.append(&mut self.held);
+                    self.stage = Stage::Opaque;
+                }
+            }
         }
+        sorted
     }
 
     /// Takes bytes from the server, and returns those to send on.
     pub fn server_sent<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        let mut out = Vec::new();
-        // `bytes[..taken]` has gone to `out` or is held; `bytes[..seen]` has been framed.
-        let mut taken = 0;
-        let mut seen = 0;
-        while seen < bytes.len() {
-            let Some(reply) = self.expected.front_mut() else { break };
-            let end = reply.framer.feed(&bytes[seen..]);
-            let next = end.ok().flatten().map_or(bytes.len(), |length| seen + length);
-            if let Some(edit) = &reply.edit {
-                out.extend_from_slice(&bytes[taken..seen]);
-                self.held.extend_from_slice(&bytes[seen..next]);
-                taken = next;
-                if let Ok(Some(_)) = end {
-                    let whole = mem::take(&mut self.held);
-                    out.extend(edit.apply(&whole, &self.directory).unwrap_or(whole));
-                }
-            }
-            seen = next;
-            if end.is_err() || self.held.len() > LONGEST_REPLY {
-                out.append(&mut self.held);
-                self.expected.clear();
-                self.lose_track();
-            } else if let Ok(Some(_)) = end {
-                self.expected.pop_front();
-            }
-        }
-        if taken == 0 {
-            return Cow::Borrowed(bytes);
-        }
-        out.extend_from_slice(&bytes[taken..]);
-        Cow::Owned(out)
+        self.replies.pass(bytes, &self.directory)
+    }
+
+    /// The start of a request that the client never finished, if it is harmless.
+    pub fn client_closed(&mut self) -> Vec<u8> {
+        let held = mem::take(&mut self.held);
+        if self.directory.is_named_in(&held) { Vec::new() } else { held }
     }
 
     /// The start of a reply that the server never finished.
     pub fn server_closed(&mut self) -> Vec<u8> {
-        mem::take(&mut self.held)
+        self.replies.unfinished()
     }
 
-    fn lose_track(&mut self) {
-        tracing::debug!("a connection speaks no known protocol; the rest of it passes unchanged");
-        self.stage = Stage::Opaque;
-    }
-
-    fn follow_requests(&mut self, mut bytes: &[u8]) -> Result<(), Lost> {
-        while let Some(&first) = bytes.first() {
-            let (protocol, framer) = match &mut self.stage {
-                Stage::Talking(protocol, framer) => (*protocol, framer),
-                Stage::Opaque => break,
-                Stage::Handshake
-                    if self.request.is_empty() && Operation::from_opcode(first).is_some() =>
-                {
-                    // vp0 may skip the handshake.
-                    self.await_request(Protocol::Native(Version::Vp0));
-                    continue;
-                }
-                Stage::Handshake => return self.follow_handshake(bytes),
-            };
-            let end = framer.feed(bytes)?;
-            let (part, rest) = bytes.split_at(end.unwrap_or(bytes.len()));
-            let room = LONGEST_REQUEST - self.request.len();
-            self.request.extend_from_slice(&part[..part.len().min(room)]);
-            if end.is_some() {
-                let framer = framer.of_reply()?;
-                self.expect_reply(protocol, framer)?;
-                self.await_request(protocol);
+    /// Takes bytes up to the end of the current request, and says how many.
+    fn follow(&mut self, bytes: &[u8], sorted: &mut Sorted) -> Result<usize, Lost> {
+        match &mut self.stage {
+            Stage::Talking(protocol, framer) => {
+                let protocol = *protocol;
+                let Some(end) = framer.feed(bytes)? else {
+                    self.take_part(protocol, bytes, sorted);
+                    return Ok(bytes.len());
+                };
+                let reply_framer = framer.of_reply()?;
+                self.take_part(protocol, &bytes[..end], sorted);
+                self.end_request(protocol, reply_framer, sorted);
+                return Ok(end);
             }
-            bytes = rest;
+            // vp0 may skip the handshake.
+            Stage::Handshake(code)
+                if code.is_empty() && Operation::from_opcode(bytes[0]).is_some() =>
+            {
+                self.await_request(Protocol::Native(Version::Vp0));
+                return Ok(0);
+            }
+            // What comes in one write with the handshake is ignored, since the server throws it away.
+            Stage::Handshake(code) => {
+                code.extend(bytes.iter().take(3));
+                if let Some(code) = code.first_chunk() {
+                    let protocol = Protocol::of_handshake(code).ok_or(Lost)?;
+                    let framer = Framer::Remaining(b"ok".len());
+                    self.replies.expect(Expected { framer, request: None });
+                    self.await_request(protocol);
+                }
+            }
+            Stage::Opaque => {}
         }
-        Ok(())
+        sorted.to_server.extend_from_slice(bytes);
+        Ok(bytes.len())
     }
 
-    /// What comes in one write with the handshake is ignored, since the server throws it away.
-    fn follow_handshake(&mut self, bytes: &[u8]) -> Result<(), Lost> {
-        self.request.extend(bytes.iter().take(3));
-        let protocol = match self.request.first_chunk() {
-            None => return Ok(()),
-            Some(b"pb0") => Protocol::Protobuf,
-            Some(b"ad1") => Protocol::Admin,
-            Some(code) => Protocol::Native(Version::from_handshake(code).ok_or(Lost)?),
-        };
-        self.expected.push_back(Expected { framer: Framer::Remaining(b"ok".len()), edit: None });
+    fn take_part(&mut self, protocol: Protocol, part: &[u8], sorted: &mut Sorted) {
+        // Nearly every request shows its store in its first part.
+        if self.is_passing || self.held.is_empty() && protocol.is_for_data(part) {
+            self.is_passing = true;
+            return sorted.to_server.extend_from_slice(part);
+        }
+        self.held.extend_from_slice(part);
+        // A server refuses a longer frame, and no cluster.xml is that long.
+        if protocol.is_for_data(&self.held) || self.held.len() > LENGTH_BYTES + MAX_FRAME {
+            self.is_passing = true;
+            sorted.to_server.extend(mem::take(&mut self.held));
+        }
+    }
+
+    fn end_request(&mut self, protocol: Protocol, framer: Framer, sorted: &mut Sorted) {
+        let held = mem::take(&mut self.held);
         self.await_request(protocol);
-        Ok(())
+        if !held.is_empty()
+            && let Some(refusal) = protocol.refusal(&held, &self.directory)
+        {
+            return sorted.to_client.extend(refusal);
+        }
+        sorted.to_server.extend_from_slice(&held);
+        // No admin reply is edited, and those of a stream could not be paired with requests.
+        if protocol != Protocol::Admin {
+            let request = contains(&held, CLUSTER_KEY).then_some((protocol, held));
+            self.replies.expect(Expected { framer, request });
+        } else if contains(&held, CLUSTER_KEY) {
+            self.directory.explain_admin_view();
+        }
     }
 
     fn await_request(&mut self, protocol: Protocol) {
-        let framer = match protocol {
-            Protocol::Protobuf | Protocol::Admin => Framer::length_prefixed(),
-            Protocol::Native(version) => Framer::Native(native::Scanner::request(version)),
-        };
-        self.request.clear();
-        self.stage = Stage::Talking(protocol, framer);
-    }
-
-    fn expect_reply(&mut self, protocol: Protocol, framer: Framer) -> Result<(), Lost> {
-        if self.expected.len() >= MOST_UNANSWERED {
-            return Err(Lost);
-        }
-        let edit = Edit::for_request(protocol, &self.request);
-        // Admin streams make many frames one way for one frame the other, so they cannot be paired
-        // off. There, the answer to a metadata request is simply what the server says next.
-        if edit.is_some() || !matches!(protocol, Protocol::Admin) {
-            self.expected.push_back(Expected { framer, edit });
-        }
-        Ok(())
-    }
-}
-
-impl Edit {
-    fn for_request(protocol: Protocol, request: &[u8]) -> Option<Self> {
-        // This spares nearly every request the decoding.
-        let mentions_key =
-            || request.windows(CLUSTER_KEY.len()).any(|window| window == CLUSTER_KEY);
-        if request.len() == LONGEST_REQUEST || !mentions_key() {
-            return None;
-        }
-        match protocol {
-            Protocol::Protobuf => Shape::of_data_request(request).map(Self::Protobuf),
-            Protocol::Admin => Shape::of_admin_request(request).map(Self::Protobuf),
-            Protocol::Native(version) => {
-                let decoded = native::Request::decode(version, request).ok()?;
-                let asks =
-                    decoded.store() == METADATA_STORE && decoded.keys().contains(&CLUSTER_KEY);
-                asks.then(|| Self::Native { version, request: request.to_vec() })
-            }
-        }
-    }
-
-    fn apply(&self, reply: &[u8], directory: &Directory) -> Option<Vec<u8>> {
-        let replace =
-            |key: &[u8], xml: &[u8]| (key == CLUSTER_KEY).then(|| directory.rewrite(xml))?;
-        match self {
-            Self::Protobuf(shape) => shape.replace_values(reply, replace),
-            Self::Native { version, request } => {
-                let request = native::Request::decode(*version, request).ok()?;
-                native::replace_values(&request, reply, replace).ok()
-            }
-        }
+        self.is_passing = false;
+        self.stage = Stage::Talking(protocol, protocol.request_framer());
     }
 }

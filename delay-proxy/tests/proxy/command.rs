@@ -155,7 +155,14 @@ fn the_api_refuses_what_it_should() {
         (json, r#"{"rrt":"2ms"}"#, "unknown field `rrt`"),
         (json, r#"{"rtt":"-2ms"}"#, "`-2ms` is negative"),
         (json, r#"{"rtt":"file:rtts.txt"}"#, "cannot be named here"),
+        (json, r#"{"rtt":"normal:1ms:1ms"}"#, "lognormal:1ms:1ms"),
         (json, "{", " 400 "),
+        ("Content-Length: 99999999999", "", " 413 "),
+        (
+            "Expect: 100-continue\r\nTransfer-Encoding: chunked\r\nContent-Type: application/json",
+            "7\r\n{\"rtt\":\r\n6\r\n\"2ms\"}\r\n0\r\n\r\n",
+            "100 Continue\r\n\r\nHTTP/1.1 200 ",
+        ),
         ("Content-Type: text/plain", r#"{"fault":"cut"}"#, " 415 "),
         ("Host: example.com\r\nContent-Type: application/json", r#"{"fault":"cut"}"#, " 403 "),
     ] {
@@ -245,6 +252,9 @@ async fn bootstrap_finds_the_nodes_and_notices_one_left_out() {
     let config: ClientConfig = proxy.address("bootstrap").parse().unwrap();
     let client = Client::connect(config).await.unwrap();
     assert!(client.ping(1).await.unwrap() >= ms(20));
+    for _ in 0..100 {
+        client.ping(0).await.unwrap();
+    }
     proxy.terminate();
     let last = tokio::task::spawn_blocking(move || proxy.line()).await.unwrap();
     assert!(last["warnings"].to_string().contains("no traffic for node 2,"), "{last}");

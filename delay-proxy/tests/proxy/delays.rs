@@ -62,10 +62,50 @@ fn quantiles_match_the_definitions() {
 
 #[test]
 fn draws_stay_between_zero_and_an_hour() {
-    let at_zero = share(&draws(&"normal:1ms:1ms".parse().unwrap(), 1, DRAWS), |draw| draw == 0.0);
+    // Such a normal is refused as new input, but an old result may hold one.
+    let stored = serde_json::from_value("normal:1ms:1ms".into()).unwrap();
+    let at_zero = share(&draws(&stored, 1, DRAWS), |draw| draw == 0.0);
     assert!((at_zero - 0.1587).abs() < 0.005, "{at_zero}");
     let wild = draws(&"pareto:1s:0.001".parse().unwrap(), 1, 1000);
     assert_eq!(wild.into_iter().reduce(f64::max), Some(3.6e6));
+}
+
+#[test]
+fn a_normal_is_refused_once_its_mean_is_off_by_a_hundredth() {
+    for text in ["normal:100ms:57ms", "50ms+normal:0ms:10ms", "normal:0ms:0ms"] {
+        text.parse::<Delay>().unwrap();
+    }
+    for text in ["normal:100ms:59ms", "normal:0ms:1ms", "normal:1h:10m", "1% normal:1s:1s else 0"] {
+        text.parse::<Delay>().unwrap_err();
+    }
+    let error = "normal:10ms:20ms".parse::<Delay>().unwrap_err().to_string();
+    assert!(error.contains("14.0ms") && error.contains("lognormal:10ms:20ms or gamma"), "{error}");
+}
+
+#[test]
+fn a_mixture_draws_from_each_part_by_its_share() {
+    let delay: Delay = " 20 % 1ms ELSE 25% 10ms+uniform:0ms:2ms else 100ms".parse().unwrap();
+    assert_eq!(delay.to_string(), "20% 1ms else 25% 10ms+uniform:0ms:2ms else 100ms");
+    let drawn = draws(&delay, 1, DRAWS);
+    for (range, expected) in [(1.0..=1.0, 0.2), (10.0..=12.0, 0.2), (100.0..=100.0, 0.6)] {
+        assert!((share(&drawn, |draw| range.contains(&draw)) - expected).abs() < 0.01);
+    }
+    assert_eq!(delay.mean().as_micros(), 62_400);
+}
+
+#[test]
+fn the_header_of_pandas_is_never_a_delay() {
+    let folder = tempfile::tempdir().unwrap();
+    let read = |name: &str, content: &str| {
+        std::fs::write(folder.path().join(name), content).unwrap();
+        format!("file:{}/{name}", folder.path().display()).parse::<Delay>()
+    };
+    for name in ["series.csv", "series.TSV"] {
+        let error = read(name, "0\n20.1\n22.3\n21.0\n").unwrap_err().to_string();
+        assert!(error.contains("header=False"), "{error}");
+    }
+    assert_eq!(read("zero.csv", "0.0\n20\n").unwrap().mean(), ms(10));
+    assert_eq!(read("list.txt", "0\n20\n").unwrap().mean(), ms(10));
 }
 
 #[test]
@@ -128,6 +168,8 @@ fn the_output_of_ping_gives_the_times_of_its_replies() {
 
     let german = b"Ping wird ausgef\x81hrt\nAntwort von 192.0.2.7: Bytes=32 Zeit=1,5 ms TTL=57\n";
     assert_eq!(samples_in(german), "samples:1.5ms");
+    assert_eq!(samples_in("seq=1 time=10.0 ms\rseq=2 time=90.0 ms\r"), "samples:10ms:90ms");
+    assert_eq!(samples_in("# measured\r1\r2"), "samples:1ms:2ms");
     assert!(samples_in("Reply: time=2ms\nReply: time<1ms\n").contains("line 2: ping gives only"));
 }
 
@@ -171,6 +213,10 @@ fn bad_text_is_explained() {
         (delay("gamma:0ms:1ms"), "above zero"),
         (delay("pareto:1ms:0"), "shape"),
         (delay("normal:5ms"), "normal:MEAN:SD"),
+        (delay("101% 1ms else 2ms"), "from 0 to 100"),
+        (delay("50% 1ms"), "needs `else`"),
+        (delay("1ms else 2ms"), "lacks its share"),
+        (delay(&("1% 1ms else ".repeat(16) + "2ms")), "at most 16 parts"),
         (bandwidth("10Mb"), "10Mbit"),
         (bandwidth("0kB"), "between"),
         (event("30s"), "nothing to change"),
@@ -199,8 +245,8 @@ fn events_and_bandwidths_read_as_they_are_said() {
 proptest! {
     #[test]
     fn an_event_survives_text_and_json(
-        delay in "(@\\+)?(uniform:0ms:@|normal:@:@|lognormal:@:@|gamma:@:@|exponential:@|pareto:@:1\\.5|samples:@:@)|@",
-        nanos in 1..3_600_000_000_000u64,
+        delay in "(12\\.5% (@|exponential:@) else ){0,2}((@\\+)?(uniform:0ms:@|normal:@:1ns|lognormal:@:@|gamma:@:@|exponential:@|pareto:@:1\\.5|samples:@:@)|@)",
+        nanos in 2..1_800_000_000_000u64,
         rate in 1..1_000_000_000u64,
     ) {
         let delay = delay.replace('@', &format!("{nanos}ns"));

@@ -76,7 +76,7 @@ fn replay(name: &str, step: std::time::Duration) -> Proxy {
             });
         assert!(pass(client, server, &bytes(line, "request")) >= step * (u32::from(id) + 1) / 2);
         let reply = bytes(line, "reply");
-        let Some(xml) = xml_in(&reply) else {
+        let Some(xml) = xml_in(&reply).filter(|_| !name.ends_with("ad1")) else {
             pass(server, client, &reply);
             continue;
         };
@@ -86,7 +86,7 @@ fn replay(name: &str, step: std::time::Duration) -> Proxy {
         assert!(seen.ends_with(&reply[xml.end..]));
         rewritten += 1;
     }
-    assert_eq!(rewritten, 1);
+    assert_eq!(rewritten, u32::from(!name.ends_with("ad1")));
     proxy
 }
 

@@ -11,6 +11,17 @@ use delay_proxy::{Error, LinkSpec, Options, Stats, TimerKind};
 use crate::support::*;
 
 #[test]
+fn a_long_message_draws_one_delay() {
+    let rig = Rig::new(rtt("uniform:100ms:200ms"));
+    // All of it waits in the kernel's buffers, so that no pause of this thread can split it.
+    let (client, server) = rig.connect();
+    rig.proxy.change(None, serde_json::from_str(r#"{"bandwidth":"1MB"}"#).unwrap()).unwrap();
+    pass(&client, &server, &noise(20_000));
+    let up = rig.wait_for(|link| link.up.bytes == 20_000).up;
+    assert!(up.chunks >= 10 && up.asked_ms.max / up.asked_ms.min < 1.002, "{up:?}");
+}
+
+#[test]
 fn neither_timer_is_ever_early() {
     for timer in [TimerKind::Native, TimerKind::Portable] {
         let mut options = Options::default();

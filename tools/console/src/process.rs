@@ -3,38 +3,13 @@
 use std::io;
 
 use delay_proxy::cli::StopSignals;
+pub use delay_proxy::cli::prepare_process as prepare;
 use futures_util::future::LocalBoxFuture;
-use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::SignalKind;
 use tokio_util::sync::CancellationToken;
-use tracing::Level;
 
 use crate::exit::{Exit, Outcome};
-
-pub fn prepare(verbose: bool) {
-    let _ = tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_max_level(if verbose { Level::DEBUG } else { Level::INFO })
-        .with_target(false)
-        .without_time()
-        .log_internal_errors(false)
-        .try_init();
-    raise_descriptor_limit();
-}
-
-fn raise_descriptor_limit() {
-    // macOS refuses an unlimited hard limit as a soft one.
-    const WHEN_UNLIMITED: u64 = 10_240;
-    let mut limit = getrlimit(Resource::Nofile);
-    let wanted = limit.maximum.unwrap_or(WHEN_UNLIMITED);
-    if limit.current.is_some_and(|current| current < wanted) {
-        limit.current = Some(wanted);
-        if let Err(error) = setrlimit(Resource::Nofile, limit) {
-            tracing::debug!("cannot raise the descriptor limit: {error}");
-        }
-    }
-}
 
 /// Runs a command on this thread.
 pub fn block_on<T>(command: impl Future<Output = Outcome<T>>) -> Outcome<T> {

@@ -7,7 +7,7 @@ use prost::Message;
 
 use crate::frame::{self, HEADER, MAX_FRAME};
 use crate::pb::wire::{self, Fields, Malformed, VersionParts, field_size, number_size};
-use crate::pb::{self, kind, route_type};
+use crate::pb::{self, kind};
 use crate::{Cause, Error, VectorClock, Versioned};
 
 /// Resolving compares every pair of siblings, so a reply may not hold any number of them.
@@ -32,12 +32,7 @@ impl<R> Request<R> {
         let header = frame::header(length, MAX_FRAME).map_err(|_| Error::TooLarge(length))?;
         let mut frame = Vec::with_capacity(HEADER + length);
         frame.extend_from_slice(&header);
-        wire::put_number(1, kind as u64, &mut frame);
-        wire::put_number(2, false.into(), &mut frame);
-        wire::put_bytes(3, store, &mut frame);
-        wire::open_field(pb::request_tag(kind), body_length, &mut frame);
-        write_body(&mut frame);
-        wire::put_number(8, route_type::NORMAL as u64, &mut frame);
+        pb::write_request(&mut frame, store, kind, body_length, write_body);
         debug_assert_eq!(frame.len(), HEADER + length);
         Ok(Self { frame, reply: PhantomData })
     }

@@ -5,6 +5,7 @@
 
 #[cfg(test)]
 pub mod schema;
+#[doc(hidden)]
 pub mod wire;
 
 use bytes::Bytes;
@@ -18,6 +19,7 @@ pub const HANDSHAKE: &[u8; 3] = b"pb0";
 pub const ACCEPTED: &[u8; 2] = b"ok";
 
 /// The kinds of request.
+#[doc(hidden)]
 pub mod kind {
     pub const GET: i32 = 0;
     pub const GET_ALL: i32 = 1;
@@ -41,6 +43,23 @@ pub fn request_tag(kind: i32) -> u8 {
         kind::DELETE => 7,
         _ => 4,
     }
+}
+
+/// Appends the message of a request. `write_body` must append `body_length` bytes.
+#[inline]
+pub fn write_request(
+    out: &mut Vec<u8>,
+    store: &[u8],
+    kind: i32,
+    body_length: usize,
+    write_body: impl FnOnce(&mut Vec<u8>),
+) {
+    wire::put_number(1, kind as u64, out);
+    wire::put_number(2, false.into(), out);
+    wire::put_bytes(3, store, out);
+    wire::open_field(request_tag(kind), body_length, out);
+    write_body(out);
+    wire::put_number(8, route_type::NORMAL as u64, out);
 }
 
 #[derive(Clone, PartialEq, Message)]

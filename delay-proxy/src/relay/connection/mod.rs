@@ -60,6 +60,8 @@ struct Side {
     paused: bool,
     /// Reading waits until then. Bytes that came earlier count as having come then.
     read_from: Duration,
+    /// Bytes that come by then belong with those before them.
+    burst_until: Duration,
     input: Input,
 }
 
@@ -101,6 +103,7 @@ impl Side {
             broken: false,
             paused: false,
             read_from: Duration::ZERO,
+            burst_until: Duration::ZERO,
             input: Input::Open,
         })
     }

@@ -1,17 +1,19 @@
 //! Taking bytes in, and giving them their deadlines.
 
-use std::borrow::Cow;
 use std::io::ErrorKind;
 use std::time::Duration;
 
 use super::{Connection, Input, Shared};
 use crate::model::Direction::{self, Down, Up};
+use crate::model::Passage;
 use crate::relay::flow::{CHUNK, Chunk};
 use crate::relay::route::Route;
 use crate::relay::socket;
 
 /// Under a bandwidth cap, a read takes one part in this many of a second's worth.
 const SLICES_PER_SECOND: u64 = 500;
+/// A long message comes in many reads. Those that are closer than this are one burst.
+const BURST_GAP: Duration = Duration::from_millis(2);
 
 impl Connection {
     /// When the side may next be read, if there is anything to read and room for it.
@@ -66,12 +68,14 @@ impl Connection {
         let arrived = shared.clock.arrival(stamp).max(source.read_from);
         let buffer = std::mem::take(&mut shared.buffer);
         if count > 0 {
-            let bytes = self.inspect(direction, &buffer[..count]);
-            self.enqueue(direction, &bytes, arrived, route, shared);
+            self.take_in(direction, &buffer[..count], arrived, route, shared);
         } else {
             self.end_input(direction, arrived, route, shared);
         }
         shared.buffer = buffer;
+        // It counts from the read, since the sender may have been waiting for that.
+        let source = &mut self.sides[direction as usize];
+        source.burst_until = now.max(source.read_from) + BURST_GAP;
     }
 
     /// Notes if bytes are waiting for room in the queue.
@@ -82,16 +86,7 @@ impl Connection {
         }
     }
 
-    fn inspect<'a>(&mut self, direction: Direction, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-        match (&mut self.conversation, direction) {
-            (Some(conversation), Down) => return conversation.server_sent(bytes),
-            (Some(conversation), Up) => conversation.client_sent(bytes),
-            (None, _) => {}
-        }
-        Cow::Borrowed(bytes)
-    }
-
-    fn enqueue(
+    fn take_in(
         &mut self,
         direction: Direction,
         bytes: &[u8],
@@ -99,11 +94,30 @@ impl Connection {
         route: &mut Route,
         shared: &mut Shared,
     ) {
+        let onward = match (&mut self.conversation, direction) {
+            (None, _) => bytes.into(),
+            (Some(conversation), Down) => conversation.server_sent(bytes).into(),
+            (Some(conversation), Up) => {
+                let sorted = conversation.client_sent(bytes);
+                self.enqueue(Down, sorted.to_client.into(), arrived, route, shared);
+                sorted.to_server.into()
+            }
+        };
+        self.enqueue(direction, onward, arrived, route, shared);
+    }
+
+    fn enqueue(
+        &mut self,
+        direction: Direction,
+        bytes: Box<[u8]>,
+        arrived: Duration,
+        route: &mut Route,
+        shared: &mut Shared,
+    ) {
         if bytes.is_empty() {
             return;
         }
-        let Some(passage) = route.link.enter(&mut self.schedule, direction, arrived, bytes.len())
-        else {
+        let Some(passage) = self.enter(direction, bytes.len(), arrived, route) else {
             route.meters[direction as usize].counts.lost_bytes += bytes.len() as u64;
             return;
         };
@@ -111,8 +125,19 @@ impl Connection {
         if passage.turn > arrived {
             source.read_from = passage.turn;
         }
-        let chunk = Chunk { bytes: bytes.into(), arrived, delay: passage.delay, due: passage.due };
+        let chunk = Chunk { bytes, arrived, delay: passage.delay, due: passage.due };
         source.flow.push(chunk, &mut shared.queued);
+    }
+
+    fn enter(
+        &mut self,
+        direction: Direction,
+        length: usize,
+        arrived: Duration,
+        route: &mut Route,
+    ) -> Option<Passage> {
+        let follows_closely = arrived <= self.sides[direction as usize].burst_until;
+        route.link.enter(&mut self.schedule, direction, arrived, length, follows_closely)
     }
 
     fn end_input(
@@ -122,11 +147,13 @@ impl Connection {
         route: &mut Route,
         shared: &mut Shared,
     ) {
-        if let Some(conversation) = self.conversation.as_mut().filter(|_| direction == Down) {
-            let unfinished = conversation.server_closed();
-            self.enqueue(direction, &unfinished, arrived, route, shared);
-        }
-        let passage = route.link.enter(&mut self.schedule, direction, arrived, 0);
+        let unfinished = match (&mut self.conversation, direction) {
+            (Some(conversation), Up) => conversation.client_closed(),
+            (Some(conversation), Down) => conversation.server_closed(),
+            (None, _) => Vec::new(),
+        };
+        self.enqueue(direction, unfinished.into(), arrived, route, shared);
+        let passage = self.enter(direction, 0, arrived, route);
         self.sides[direction as usize].input = Input::Ending(passage.map_or(arrived, |p| p.due));
     }
 }

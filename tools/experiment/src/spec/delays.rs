@@ -25,9 +25,11 @@ impl Rtt {
     /// without them the delays are unknown.
     pub fn recorded(text: &str, samples: Option<&str>) -> Result<Self, String> {
         let spelled_out = samples.unwrap_or(text);
-        let parsed = if spelled_out.contains(FILE) { "none".parse() } else { spelled_out.parse() };
         let is_unknown = spelled_out.contains(FILE);
-        Ok(Self { text: text.to_owned(), is_unknown, ..parsed? })
+        let known = if is_unknown { "none" } else { spelled_out };
+        let (near, far) = known.split_once('/').unwrap_or((known, known));
+        let [near, far] = [near, far].map(|it| Delay::recorded(it).map_err(|why| why.to_string()));
+        Ok(Self { text: text.to_owned(), near: near?, far: far?, is_unknown })
     }
 
     /// Both delays, with a file's samples in place of its name.
@@ -125,6 +127,13 @@ mod tests {
         assert_eq!(micros(0), [250, 50_000, 50_000]);
         assert_eq!(micros(5), [50_000, 50_000, 250]);
         assert_eq!(delays.to_monitor().rtt.mean(), Duration::from_millis(50));
+    }
+
+    #[test]
+    fn an_old_result_may_hold_a_normal_that_is_now_refused() {
+        let text = "2ms/normal:10ms:20ms";
+        assert!(text.parse::<Rtt>().unwrap_err().contains("lognormal"));
+        assert_eq!(Rtt::recorded(text, None).unwrap().contents().unwrap(), text);
     }
 
     #[test]

@@ -6,6 +6,8 @@ use anyhow::{Context, ensure};
 use bytes::BufMut;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use voldemort_proto::frame::wire::{self, Fields, field_size};
+use voldemort_proto::frame::{kind, write_request};
 use voldemort_proto::{Client, Ring, VectorClock};
 
 /// One caller's connection to each node.
@@ -41,12 +43,15 @@ impl Sockets {
     }
 
     pub async fn get(&mut self, key: &[u8], value: &[u8]) -> anyhow::Result<()> {
-        frame(&mut self.request, &self.store, GET, |out| field(out, 1, key));
+        frame(&mut self.request, &self.store, kind::GET, field_size(key.len()), |out| {
+            wire::put_bytes(1, key, out);
+        });
         let master = self.ring.placement(key).nodes.first().and_then(|id| self.nodes.get_mut(id));
         let master = master.context("the key has no replica")?;
         master.send(&self.request).await?;
         let reply = master.receive().await?;
-        ensure!(reply.len() > value.len() && reply[0] == tag(1), "a get returned no value");
+        let has_version = Fields::of(reply).next_tag()? == Some(1);
+        ensure!(has_version && reply.len() > value.len(), "a get returned no value");
         Ok(())
     }
 
@@ -59,12 +64,10 @@ impl Sockets {
     ) -> anyhow::Result<()> {
         let replicas = &self.ring.placement(key).nodes;
         *clock = clock.incremented(*replicas.first().context("the key has no replica")?)?;
-        frame(&mut self.request, &self.store, PUT, |out| {
-            field(out, 1, key);
-            nested(out, 2, |out| {
-                field(out, 1, value);
-                nested(out, 2, |out| write_clock(out, clock));
-            });
+        let length = field_size(key.len()) + field_size(wire::versioned_length(value, clock));
+        frame(&mut self.request, &self.store, kind::PUT, length, |out| {
+            wire::put_bytes(1, key, out);
+            wire::put_versioned(2, value, clock, out);
         });
         for (index, id) in replicas.iter().enumerate() {
             let socket = self.nodes.get_mut(id).context("a replica is not in the cluster")?;
@@ -115,64 +118,16 @@ impl Socket {
     }
 }
 
-/// A request's type, and the field that holds its body.
-const GET: (u64, u8) = (0, 4);
-const PUT: (u64, u8) = (2, 6);
-
 fn frame(
     out: &mut Vec<u8>,
     store: &str,
-    (kind, body_field): (u64, u8),
-    body: impl FnOnce(&mut Vec<u8>),
+    kind: i32,
+    body_length: usize,
+    write_body: impl FnOnce(&mut Vec<u8>),
 ) {
     out.clear();
     out.put_u32(0);
-    number(out, 1, kind);
-    number(out, 2, 0);
-    field(out, 3, store.as_bytes());
-    nested(out, body_field, body);
-    number(out, 8, 0);
+    write_request(out, store.as_bytes(), kind, body_length, write_body);
     let length = out.len() as u32 - 4;
     out[..4].copy_from_slice(&length.to_be_bytes());
-}
-
-fn write_clock(out: &mut Vec<u8>, clock: &VectorClock) {
-    for &(id, counter) in clock.entries() {
-        nested(out, 1, |out| {
-            number(out, 1, id.into());
-            number(out, 2, counter);
-        });
-    }
-    number(out, 2, clock.timestamp().cast_unsigned());
-}
-
-const fn tag(field: u8) -> u8 {
-    field << 3 | 2
-}
-
-fn number(out: &mut Vec<u8>, field: u8, value: u64) {
-    out.push(field << 3);
-    varint(out, value);
-}
-
-fn field(out: &mut Vec<u8>, field: u8, bytes: &[u8]) {
-    nested(out, field, |out| out.extend_from_slice(bytes));
-}
-
-fn nested(out: &mut Vec<u8>, field: u8, body: impl FnOnce(&mut Vec<u8>)) {
-    out.push(tag(field));
-    let start = out.len();
-    body(out);
-    let length = out.len() - start;
-    varint(out, length as u64);
-    let prefix = out.len() - start - length;
-    out[start..].rotate_right(prefix);
-}
-
-fn varint(out: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
 }

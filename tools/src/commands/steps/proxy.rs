@@ -1,7 +1,7 @@
 //! `vlab proxy`: the delay proxy on its own, or as one machine's proxy in a run.
 
 use delay_proxy::Control;
-use delay_proxy::cli::{self, Ended};
+use delay_proxy::cli;
 use passive_client::Registry;
 use serde_json::json;
 use vlab_console::exit::{Exit, Failure, Outcome};
@@ -32,15 +32,14 @@ pub struct Args {
 
 pub fn run(args: Args, registry: &Registry) -> Outcome {
     let (Some(id), Some(machine)) = (&args.run, args.machine) else {
-        let ended = cli::run(args.proxy).map_err(with_exit_code)?;
-        return Ok(if ended == Ended::Interrupted { Exit::Interrupted } else { Exit::Done });
+        return cli::run(args.proxy);
     };
     if args.proxy.is_ctl() || args.proxy.shapes_links() {
         return Err(Failure::bad_input(
             "with --run, the delays come from the run; give them to `vlab load`",
         ));
     }
-    let config = args.proxy.client_config().map_err(with_exit_code)?;
+    let config = args.proxy.client_config()?;
     let config =
         config.ok_or_else(|| Failure::bad_input("--run needs --bootstrap or VLAB_BOOTSTRAP"))?;
     process::block_on(async {
@@ -84,8 +83,4 @@ async fn serve(args: &cli::Args, machine: u32, roles: &Roles) -> Outcome<()> {
         .await
         .map_err(explain_run)?;
     Ok(printed?)
-}
-
-fn with_exit_code(failure: cli::Failure) -> Failure {
-    if failure.is_bad_input() { Failure::bad_input(failure) } else { failure.into() }
 }

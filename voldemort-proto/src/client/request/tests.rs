@@ -9,7 +9,7 @@ use crate::pb::schema::{self, any_bytes, any_version};
 const UNKNOWN_FIELD: [u8; 5] = [15 << 3 | 5, 1, 2, 3, 4];
 
 fn framed(request: schema::Request) -> Vec<u8> {
-    let route_type = Some(route_type::NORMAL);
+    let route_type = Some(pb::route_type::NORMAL);
     let message = schema::Request { store: "test".into(), route_type, ..request }.encode_to_vec();
     [&(message.len() as u32).to_be_bytes()[..], &message].concat()
 }
