@@ -26,8 +26,8 @@ pub use crate::spec::{
     RunSpec, Skip, Start,
 };
 pub use crate::steps::collect::{
-    AtConvergence, Audit, Collected, Disturbance, PredicateReport, Recovery, Steady, Struck,
-    Timeline, TracedMove, TracedRead, Verdict, Violation,
+    Collected, Counts, Disturbance, Figures, NameOf, PredicateReport, ReadState, Recovery,
+    SteadyFault, Struck, TimeShare, Timeline, TraceLine, Verdict, Violation,
 };
 pub use crate::steps::strike::{Damage, Strike};
 pub use crate::steps::watch::Mended;
@@ -269,7 +269,7 @@ impl Run {
     /// Reads the counters and the final states, and checks the answer. It changes nothing.
     ///
     /// A run whose processes were all killed is collected as far as it got.
-    pub fn collect<'a>(&'a self, registry: &'a Registry) -> Step<'a, Collected> {
-        Box::pin(collect::collect(&self.control, registry, self.detector.last_seen()))
+    pub fn collect<'a>(&'a self, registry: &'a Registry, name: NameOf<'a>) -> Step<'a, Collected> {
+        Box::pin(collect::collect(&self.control, registry, name, self.detector.last_seen()))
     }
 }

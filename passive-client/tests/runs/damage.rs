@@ -61,7 +61,7 @@ fn the_lock_comes_and_goes_with_its_edge_and_is_cleaned() {
         });
         let (have_met, ending) = tokio::join!(biased; strikes, detect);
         assert_eq!((have_met, ending), (vec![false, true, false], Ending::Terminated));
-        assert_eq!(scene.collect().await.answers.unwrap(), [Answer::Node(1), Answer::Node(0)]);
+        assert_eq!(scene.collect_all().await.columns[0].cells, ["#1", "#0"]);
         scene.run.lab().clean(RUN).await.unwrap();
         assert!(scene.standin.nodes().iter().all(|node| node.keys("vlab").is_empty()));
     });
@@ -150,7 +150,7 @@ fn a_panic_in_a_step_fails_the_run_at_once_and_keeps_its_counters() {
         assert!(served.is_err());
         let collected = scene.collect().await;
         assert_eq!(collected.verdict, Verdict::Failed);
-        assert!(collected.reason.unwrap().to_string().contains("no rule fits"));
-        assert!(collected.counters.gets > 0 && collected.elapsed < Duration::from_secs(1));
+        assert!(collected.reason.unwrap().contains("no rule fits"));
+        assert!(collected.whole_run.gets > 0 && collected.elapsed_s < 1.0);
     });
 }

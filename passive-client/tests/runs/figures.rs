@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use passive_client::Graph;
-use passive_client::run::{Collected, Ending, Progress, Route, RunSpec, Verdict};
+use passive_client::run::{Ending, Figures, Progress, Route, RunSpec, Verdict};
 use voldemort_proto::env::sim::{FixedDelay, Sim};
 
 use crate::scene::{Scene, millis, ring, settings};
 
-fn play(spec: RunSpec, input: (Graph, Vec<u32>)) -> Collected {
+fn play(spec: RunSpec, input: (Graph, Vec<u32>)) -> Figures {
     let sim = Sim::new(1);
     sim.set_network(FixedDelay(millis(5)));
     sim.block_on(async {
@@ -33,11 +33,11 @@ fn the_counts_at_convergence_do_not_depend_on_the_heartbeat_or_on_watching() {
         };
         let quick = with(100, false);
         let counted = quick.at_convergence.unwrap();
-        assert_eq!(counted.counters.moves, quick.counters.moves);
-        assert!(counted.counters.gets < quick.counters.gets);
+        assert_eq!(counted.moves, quick.whole_run.moves);
+        assert!(counted.gets < quick.whole_run.gets);
         assert_eq!(counted.overlaps.is_some(), mode != "eve-s");
         for other in [with(10_000, false), with(1000, true)] {
-            assert_ne!(other.counters.gets, quick.counters.gets, "{mode}");
+            assert_ne!(other.whole_run.gets, quick.whole_run.gets, "{mode}");
             assert_eq!(other.at_convergence, Some(counted), "{mode}");
         }
     }
@@ -46,7 +46,7 @@ fn the_counts_at_convergence_do_not_depend_on_the_heartbeat_or_on_watching() {
 #[test]
 fn one_node_is_read_once_and_written_once_before_it_has_converged() {
     let counted = play(settings("color-once", "seq"), (Graph::from_edges(1, &[]), vec![0]));
-    let counters = counted.at_convergence.unwrap().counters;
+    let counters = counted.at_convergence.unwrap();
     assert_eq!([counters.gets, counters.puts, counters.moves, counters.visits], [1; 4]);
 }
 
@@ -62,13 +62,14 @@ fn a_limit_on_waiting_below_the_heartbeat_fails_no_healthy_run() {
 #[test]
 fn a_livelock_ends_the_run_unless_a_limit_or_its_absence_was_asked_for() {
     let mut spec = settings("coloring", "eve-as");
+    spec.pick = "least".parse().unwrap();
     let limited = play(spec.clone(), (Graph::from_edges(2, &[(0, 1)]), vec![0, 1]));
-    assert_eq!((limited.livelock, limited.elapsed.as_secs()), (true, 120));
+    assert_eq!((limited.livelock, limited.elapsed().as_secs()), (true, 120));
 
     spec.time_limit = None;
     let stopped = play(spec.clone(), (Graph::from_edges(2, &[(0, 1)]), vec![0, 1]));
     assert_eq!((stopped.verdict, stopped.livelock), (Verdict::Timeout, true));
-    assert!(stopped.reason.unwrap().to_string().ends_with("(nodes #0, #1)"));
+    assert!(stopped.reason.as_ref().unwrap().ends_with("(nodes #0, #1)"));
 
     spec.runs_on_in_livelock = true;
     let sim = Sim::new(1);
@@ -76,7 +77,7 @@ fn a_livelock_ends_the_run_unless_a_limit_or_its_absence_was_asked_for() {
     sim.block_on(async {
         let scene = Scene::load(&sim, spec, (Graph::from_edges(2, &[(0, 1)]), vec![0, 1])).await;
         let _clients = scene.clients(&[0, 1], None);
-        let ending = scene.env.timeout(10 * stopped.elapsed, scene.detect(|_| ())).await;
+        let ending = scene.env.timeout(10 * stopped.elapsed(), scene.detect(|_| ())).await;
         assert!(ending.is_err(), "{ending:?}");
     });
 }

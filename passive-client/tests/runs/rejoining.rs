@@ -40,8 +40,8 @@ fn a_client_killed_with_its_locks_is_named_and_rejoins() {
             assert_eq!(scene.detect(restart_when_named).await, Ending::Terminated, "{mode}");
             let collected = scene.collect().await;
             assert_eq!(collected.verdict, Verdict::Converged, "{mode}");
-            assert_eq!(collected.restarted, [Role::Client(1)]);
-            assert!(!collected.counters_are_complete);
+            assert_eq!(collected.restarted, ["client 1"]);
+            assert!(!collected.counters_complete);
         });
     }
 }
@@ -60,7 +60,7 @@ fn of_two_processes_with_one_client_id_only_one_stays() {
             assert!(matches!(refused, Err(RunError::RoleTaken(Role::Client(0)))), "{refused:?}");
             let _other = scene.clients(&[1], None);
             assert_eq!(scene.detect(|_| ()).await, Ending::Terminated);
-            assert_eq!(scene.collect().await.restarted, []);
+            assert_eq!(scene.collect().await.restarted, [""; 0]);
         });
     }
 }

@@ -70,8 +70,8 @@ fn when_two_enter_together_the_reader_aborts_and_the_writer_finishes() {
         diary[..2].sort();
         assert_eq!(diary[..4], ["0 enters", "1 enters", "1 leaves as -", "0 leaves as 0"]);
         let collected = scene.collect().await;
-        let monitors = collected.monitors.unwrap();
-        assert_eq!((monitors.overlaps, monitors.notices, collected.counters.aborts), (1, 2, 1));
+        let counts = collected.whole_run;
+        assert_eq!((counts.overlaps, counts.notices, counts.aborts), (Some(1), Some(2), 1));
         assert_eq!(collected.verdict, Verdict::Converged);
     });
 }
@@ -96,7 +96,7 @@ fn without_a_monitor_strict_mode_moves_nothing_and_says_why() {
             scene.detect(|progress| drop(monitor.take_if(|_| progress.elapsed.is_some()))).await;
         assert!(matches!(&ending, Ending::Failed(why) if why.contains("monitor 0")), "{ending:?}");
         let collected = scene.collect().await;
-        assert_eq!((collected.verdict, collected.counters.moves), (Verdict::Failed, 0));
+        assert_eq!((collected.verdict, collected.whole_run.moves), (Verdict::Failed, 0));
         assert_eq!(collected.lost_monitors, [0]);
         assert!((0..6).all(|node| scene.copies(node) == ["-"; 3]));
     });

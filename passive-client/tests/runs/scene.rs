@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use passive_client::run::{
-    Collected, Ending, Lab, Progress, Run, RunError, RunSpec, SectionObserver,
+    Collected, Ending, Figures, Lab, Progress, Run, RunError, RunSpec, SectionObserver,
 };
 use passive_client::{Graph, NodeId, Registry};
 use tokio_util::sync::CancellationToken;
@@ -96,8 +96,12 @@ impl Scene {
         self.run.detect(&Registry::standard(), &never, Box::new(on_progress)).await.unwrap()
     }
 
-    pub async fn collect(&self) -> Collected {
-        self.run.collect(&Registry::standard()).await.unwrap()
+    pub async fn collect_all(&self) -> Collected {
+        self.run.collect(&Registry::standard(), &|node| format!("#{node}")).await.unwrap()
+    }
+
+    pub async fn collect(&self) -> Figures {
+        self.collect_all().await.figures
     }
 
     /// The node's value on each replica.

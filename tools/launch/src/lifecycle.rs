@@ -77,16 +77,8 @@ impl Launch<'_> {
             let (verdict, reason) = match loaded {
                 Some(Ok(())) => {
                     let roles = Roles::of(&run, self.registry, &env, CancellationToken::new())?;
-                    return play_roles(
-                        launcher,
-                        &roles,
-                        &env,
-                        stop,
-                        on_progress,
-                        self.on_mended,
-                        finish,
-                    )
-                    .await;
+                    return play_roles(launcher, &roles, &env, stop, on_progress, self, finish)
+                        .await;
                 }
                 Some(Err(failure)) => {
                     (Verdict::Failed, format!("loading failed: {}", describe(&failure.error)))
@@ -121,7 +113,7 @@ async fn play_roles<T>(
     env: &Env,
     stop: &CancellationToken,
     on_progress: impl FnMut(&Progress) + Send,
-    on_mended: &dyn Fn(Mended),
+    launch: &Launch<'_>,
     finish: impl FnOnce(Collected, Duration) -> Outcome<T>,
 ) -> Outcome<T> {
     let Roles { run, registry, clock, over, dismiss } = roles;
@@ -141,15 +133,16 @@ async fn play_roles<T>(
         processes.await;
     }
     let failure = detected.err().map(|failure| describe(&failure.error));
-    let mut collected = run.collect(registry).await.unwrap_or_else(|error| {
+    let names = &launch.input.source.names;
+    let name = |node| names.get(node).into_owned();
+    let mut collected = run.collect(registry, &name).await.unwrap_or_else(|error| {
         Collected::unmeasured(Verdict::Failed, failure.clone().unwrap_or(error.to_string()))
     });
     // A detector that loses its ssh connection stops the run, which is no interruption by the user.
-    if let Some(why) =
-        failure.filter(|_| collected.verdict == Verdict::Interrupted && !stop.is_cancelled())
+    if let Some(why) = failure
+        .filter(|_| collected.figures.verdict == Verdict::Interrupted && !stop.is_cancelled())
     {
-        collected.verdict = Verdict::Failed;
-        collected.reason = Some(passive_client::ProgramError::new(why));
+        collected.figures.judge(Verdict::Failed, why);
     }
     let published = finish(collected, running);
 
@@ -161,7 +154,11 @@ async fn play_roles<T>(
         tracing::info!("watching the keys vlab/{id}/{kind}/<number> at {url}; Ctrl-C ends the run");
         let record = async {
             let error = run
-                .watch(registry, &|| clock.elapsed().unwrap_or_default(), Box::new(on_mended))
+                .watch(
+                    registry,
+                    &|| clock.elapsed().unwrap_or_default(),
+                    Box::new(launch.on_mended),
+                )
                 .await;
             tracing::warn!("what is mended from now on is not recorded: {error}");
             std::future::pending().await

@@ -109,10 +109,7 @@ impl Section {
 fn alerts(study: &Study, contents: &Contents) -> String {
     let unconverged = study.runs().filter(|run| !run.has_converged()).count();
     let with = |caveat| study.runs().filter(|run| run.caveats().contains(caveat)).count();
-    let is_unstable = |run: &&Run| {
-        let of_strikes = run.faults.strikes.iter().map(|strike| strike.caveats());
-        of_strikes.collect::<Caveats>().contains(Caveats::UNSTABLE)
-    };
+    let is_unstable = |run: &&Run| run.faults.caveats_of_strikes().contains(Caveats::UNSTABLE);
     let unstable = match study.runs().filter(is_unstable).count() {
         0 => None,
         count => Some(format!(

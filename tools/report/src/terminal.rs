@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
-use serde_json::json;
 use vlab_console::output;
 use vlab_experiment::results::RunResult;
 
@@ -20,10 +18,8 @@ const BENEFIT_HEAD: [&str; 3] = ["benefit", "paired seeds", "saved or speed-up"]
 
 /// The modes and cases of one sweep side by side.
 pub fn comparison(results: &[RunResult]) -> String {
-    let runs = results.iter().map(|result| {
-        let faults = Faults::deserialize(json!(result)).unwrap_or_default();
-        Run::new(PathBuf::new(), result.clone(), faults)
-    });
+    let runs =
+        results.iter().map(|result| Run::new(PathBuf::new(), result.clone(), Faults::of(result)));
     comparison_of_study(&Study::of(runs.collect()))
 }
 

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use passive_client::run::Verdict;
+use passive_client::run::{TraceLine, Verdict};
 use vlab_console::exit::{Exit, Failure, OrBadInput, Outcome};
 use vlab_console::output;
-use vlab_experiment::results::{Folder, TraceLine};
+use vlab_experiment::results::Folder;
 use vlab_experiment::spec::Experiment;
 
 /// How often a node must have gone through the same moves for them to count as a cycle.

@@ -1,9 +1,11 @@
 //! What earlier releases stored must open whole. Add a folder for each new format; change none.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use voldemort_proto::{VectorClock, Versioned};
 
 use crate::support::{Desk, Lab};
@@ -65,4 +67,48 @@ fn a_format_1_folder_is_reported() {
     }
     let ran = desk.run(crate::support::command("report .")).exits(0);
     assert!(ran.out.contains("rollback-strict"), "{}", ran.out);
+}
+
+/// Simulated runs that release 0.2.0 made with its own defaults.
+const RELEASE_0_2: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/commands/release-0.2.0");
+
+/// A copy of those folders, and their names.
+fn desk_with_release() -> (Desk, Vec<String>) {
+    let desk = Desk::new();
+    let mut copy = Command::new("cp");
+    copy.args(["-R", RELEASE_0_2, "study"]);
+    desk.run(copy).exits(0);
+    let names = desk.list("study");
+    assert_eq!(names.len(), 11);
+    (desk, names)
+}
+
+#[test]
+fn the_results_of_release_0_2_are_repeated_with_the_settings_that_they_had() {
+    let (desk, names) = desk_with_release();
+    for name in names {
+        let ran = desk.vlab(&format!("rerun study/{name} --json"));
+        assert_eq!(ran.column("differences"), [json!([])], "{name}: {}", ran.err);
+        ran.exits(0);
+    }
+}
+
+#[test]
+fn the_results_of_release_0_2_are_reported_whole() {
+    let (desk, names) = desk_with_release();
+    let ran = desk.vlab("report study --out report").exits(0);
+    assert!(!ran.err.contains("left out"), "{}", ran.err);
+    let table = desk.read("report/runs.csv");
+    let rows = csv::Reader::from_reader(table.as_bytes()).into_deserialize();
+    let rows: Vec<HashMap<String, String>> = rows.map(Result::unwrap).collect();
+    for name in names {
+        let row = rows.iter().find(|row| row["folder"].ends_with(&format!("/{name}"))).unwrap();
+        for (field, then) in desk.result(&format!("study/{name}")).as_object().unwrap() {
+            if let Some(then) = then.as_f64() {
+                assert_eq!(row[field].parse(), Ok(then), "{field} of {name}");
+            }
+        }
+    }
+    assert_eq!(desk.read("report/strikes.csv").lines().count(), 1 + 6);
+    assert!(desk.vlab("trace study/script --node Lyon").exits(0).out.contains("Metz"));
 }

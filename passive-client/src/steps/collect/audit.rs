@@ -5,18 +5,13 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
-
 use crate::Graph;
 use crate::records::{Move, nanos};
 
 /// The consistency faults of a run, from its clients' logs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
+#[derive(Default)]
 pub struct Audit {
-    /// All changes of a node.
-    pub writes: u64,
-    /// Those that had not read a neighbour's change that was acknowledged before them.
+    /// The writes that had not read a neighbour's change that was acknowledged before them.
     pub stale_writes: u64,
     /// Pairs of neighbouring writes of which neither read the other. No clock enters into it.
     pub conflicts: u64,
@@ -37,7 +32,7 @@ impl Audit {
             &by_node[first..by_node.partition_point(|&at| moves[at].node <= node)]
         };
 
-        let mut audit = Self { writes: moves.len() as u64, ..Self::default() };
+        let mut audit = Self::default();
         let mut is_stale = vec![false; moves.len()];
         let mut oldest_read_from = Vec::new();
         for (a, b) in graph.edges() {

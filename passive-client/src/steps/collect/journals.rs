@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use passive_program::Value;
 
+use super::audit::Audit;
+use super::collected::{Collected, Struck};
+use super::curves;
+use super::figures::Figures;
 use super::replay::Events;
+use super::steady::SteadyFault;
+use super::timeline::Timeline;
 use super::violations::Evidence;
-use super::{Audit, Collected, Steady, Struck, Timeline, curves};
 use crate::error::RunError;
 use crate::membership::{Liveness, Members};
-use crate::records::{Alarm, Chunk, GraphChange, Move, Sample};
+use crate::records::{Alarm, Chunk, GraphChange, Manifest, Move, Sample};
 use crate::spec::Role;
 use crate::store::{ControlStore, Topology};
 
@@ -73,20 +78,26 @@ pub async fn replay(
     outcome: &mut Collected,
 ) -> Result<(), RunError> {
     let spec = control.spec();
-    let end = last_change.unwrap_or(outcome.elapsed);
+    let figures = &mut outcome.figures;
+    let elapsed = figures.elapsed();
+    let end = last_change.unwrap_or(elapsed);
     let Journals { moves, samples, gap, full, alarms, terms_known_until } =
         read(control, members, spec.watch && last_change.is_some()).await?;
     let faults = control.read_whole_journal(control.fault_journal()).await?;
     outcome.strikes = faults.strikes.iter().map(Struck::of).collect();
-    let is_whole = gap.is_none() && outcome.counters_are_complete;
+    let is_whole = gap.is_none() && figures.counters_complete;
     if is_whole {
         outcome.throughput = curves::throughput(&samples, end);
-        if spec.audit {
-            outcome.audit = Audit::of(first_topology.reach(), &moves, outcome.start_skew);
+        if spec.audit
+            && let Some(audit) = Audit::of(first_topology.reach(), &moves, figures.start_skew())
+        {
+            figures.stale_writes = Some(audit.stale_writes);
+            figures.write_conflicts = Some(audit.conflicts);
+            figures.close_conflicts = Some(audit.close_conflicts);
         }
-    } else if !outcome.elapsed.is_zero() {
+    } else if !elapsed.is_zero() {
         let warning = "a client's journal has a gap, so there are no curves and no audit";
-        outcome.warnings.push(warning.to_owned());
+        figures.warnings.push(warning.to_owned());
     }
 
     if !control.manifest.journals_moves() {
@@ -100,10 +111,13 @@ pub async fn replay(
     if is_whole {
         outcome.enabled = curves::enabled(events.replay(), full.unwrap_or(end).min(end))?;
     }
-    let cut_short = last_change.is_none().then_some(outcome.elapsed);
-    let evidence =
-        Evidence { alarms, known_until: terms_known_until, cut_short, skew: outcome.start_skew };
-    evidence.report(&control.manifest, &events, outcome);
+    let cut_short = last_change.is_none().then_some(elapsed);
+    // A run that never started has watched nothing.
+    if !elapsed.is_zero() {
+        let skew = figures.start_skew();
+        let evidence = Evidence { alarms, known_until: terms_known_until, cut_short, skew };
+        report_violations(&evidence, &control.manifest, &events, figures);
+    }
     if !spec.times_recovery {
         return Ok(());
     }
@@ -112,7 +126,7 @@ pub async fn replay(
     let known_until = [gap, full, cut_short].into_iter().flatten().min();
     if let Some(full) = full {
         let seconds = full.as_secs_f64();
-        outcome.warnings.push(format!(
+        figures.warnings.push(format!(
             "a client's journal was full at {seconds:.1} s, so later recoveries are not measured"
         ));
     }
@@ -121,10 +135,9 @@ pub async fn replay(
         let began = Duration::from_nanos(strike.began_nanos);
         let ended = began + Duration::from_nanos(lasting);
         if known_until.is_none_or(|known| ended <= known) {
-            outcome.steady.push(Steady::of(strike.fault, began..ended, &events, &calm)?);
+            outcome.steady.push((strike.fault, SteadyFault::shares(began..ended, &events, &calm)?));
         }
     }
-    outcome.calm_periods = (is_whole && full.is_none()).then(|| calm.clone());
     let moves = events.writes.iter().filter(|(_, is_fault)| !is_fault);
     outcome.timeline = Some(Timeline {
         calm,
@@ -134,6 +147,27 @@ pub async fn replay(
         changes: changes.to_vec(),
     });
     Ok(())
+}
+
+fn report_violations(
+    evidence: &Evidence,
+    manifest: &Manifest,
+    events: &Events<'_>,
+    figures: &mut Figures,
+) {
+    match evidence.reports(manifest, events) {
+        Ok(reports) => figures.watched_predicates = reports,
+        Err(error) => figures.warnings.push(format!("the predicates cannot be judged: {error}")),
+    }
+    let reports = &figures.watched_predicates;
+    if let Some(known) = evidence.known_until {
+        let seconds = known.as_secs_f64();
+        figures.warnings.push(format!(
+            "a client's journal is full or has a gap at {seconds:.1} s, so later violations are not known"
+        ));
+    } else if !reports.is_empty() {
+        figures.violations = Some(reports.iter().map(|it| it.violations.len() as u64).sum());
+    }
 }
 
 fn first_states(

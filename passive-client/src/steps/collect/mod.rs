@@ -1,9 +1,10 @@
 //! Reading a run's outcome back from the store.
 
 mod audit;
+mod collected;
 mod curves;
+mod figures;
 mod journals;
-mod outcome;
 mod replay;
 mod steady;
 mod timeline;
@@ -11,11 +12,11 @@ mod totals;
 mod trace;
 mod violations;
 
-pub use audit::Audit;
-pub use outcome::{AtConvergence, Collected, Struck, Verdict};
-pub use steady::Steady;
+pub use collected::{Collected, Struck};
+pub use figures::{Counts, Figures, TimeShare, Verdict};
+pub use steady::SteadyFault;
 pub use timeline::{Disturbance, Recovery, Timeline, spread};
-pub use trace::{TracedMove, TracedRead};
+pub use trace::{NameOf, ReadState, TraceLine};
 pub use violations::{PredicateReport, Violation};
 
 use crate::error::RunError;
@@ -23,12 +24,13 @@ use crate::membership::{self, Liveness, Members};
 use crate::records::{Command, Ending, Record, fingerprint};
 use crate::spec::Role;
 use crate::store::{ControlStore, Topology};
-use crate::{Check, Graph, Registry};
+use crate::{Answer, Check, Column, Graph, ProgramError, Registry};
 
 /// `last_seen` stands in for the roles' records if the store has died.
 pub async fn collect(
     control: &ControlStore,
     registry: &Registry,
+    name: NameOf<'_>,
     last_seen: Option<Members>,
 ) -> Result<Collected, RunError> {
     control.program(registry)?;
@@ -41,38 +43,42 @@ pub async fn collect(
         },
     };
     let command = members.command().ok_or_else(|| control.not_loaded())?;
-    let mut outcome = totals::add_up(control.spec(), &members);
-    outcome.elapsed = command.termination.as_ref().map_or(command.elapsed, |found| found.detected);
+    let mut figures = totals::add_up(control.spec(), &members);
+    let elapsed = command.termination.as_ref().map_or(command.elapsed, |found| found.detected);
+    figures.elapsed_s = elapsed.as_secs_f64();
+    figures.wall_s = figures.elapsed_s;
     match (&command.termination, &command.ending) {
         (Some(_), _) | (_, Some(Ending::Terminated)) => {}
         (_, Some(Ending::TimeLimit)) => {
-            outcome.judge(Verdict::Timeout, "the time limit was reached")
+            figures.judge(Verdict::Timeout, "the time limit was reached")
         }
         (_, Some(Ending::Livelock(nodes))) => {
             let reason = "it is in livelock: the same nodes keep returning to their earlier states";
-            outcome.verdict = Verdict::Timeout;
-            outcome.reason = Some(crate::ProgramError::new(reason).at(nodes.iter().copied()));
+            let reason = ProgramError::new(reason).at(nodes.iter().copied());
+            figures.judge(Verdict::Timeout, reason.describe(name));
         }
-        (_, Some(Ending::Stopped)) => outcome.judge(Verdict::Interrupted, "the run was stopped"),
-        (_, Some(Ending::Failed(why))) => outcome.judge(Verdict::Failed, why),
+        (_, Some(Ending::Stopped)) => figures.judge(Verdict::Interrupted, "the run was stopped"),
+        (_, Some(Ending::Failed(why))) => figures.judge(Verdict::Failed, why),
         (None, None) if is_going(control).await? => {
             return Err(RunError::StillGoing(control.id.to_string()));
         }
         (None, None) => {
-            outcome.judge(Verdict::Interrupted, "nothing is running, yet the run never ended")
+            figures.judge(Verdict::Interrupted, "nothing is running, yet the run never ended")
         }
     }
+    let mut outcome = Collected { figures, ..Collected::default() };
     let read = match store_failure {
         Some(error) => Err(error),
-        None => read_records(control, registry, &members, command, &mut outcome).await,
+        None => read_records(control, registry, name, &members, command, &mut outcome).await,
     };
+    let figures = &mut outcome.figures;
     match read {
-        Err(error) if outcome.verdict == Verdict::Failed && outcome.reason.is_none() => {
-            outcome.judge(Verdict::Failed, format!("the answer could not be read: {error}"));
+        Err(error) if figures.verdict == Verdict::Failed && figures.reason.is_none() => {
+            figures.judge(Verdict::Failed, format!("the answer could not be read: {error}"));
         }
         // Replaying the moves meets the failure that ended the run again.
-        Err(RunError::Program(_)) if outcome.verdict == Verdict::Failed => {}
-        Err(error) => outcome.warnings.push(format!("the journals could not be read: {error}")),
+        Err(RunError::Program(_)) if figures.verdict == Verdict::Failed => {}
+        Err(error) => figures.warnings.push(format!("the journals could not be read: {error}")),
         Ok(()) => {}
     }
     Ok(outcome)
@@ -86,50 +92,65 @@ async fn is_going(control: &ControlStore) -> Result<bool, RunError> {
 async fn read_records(
     control: &ControlStore,
     registry: &Registry,
+    name: NameOf<'_>,
     members: &Members,
     command: &Command,
     outcome: &mut Collected,
 ) -> Result<(), RunError> {
+    let figures = &mut outcome.figures;
     let first = control.first_topology(control.program(registry)?).await?;
     if control.spec().trace {
-        outcome.trace = Some(read_trace(control, first.reach()).await?);
+        outcome.trace = Some(read_trace(control, first.reach(), name).await?);
     }
     let mut changes = control.lab.brief_retry().run(|| control.read_graph_changes(0)).await?;
-    changes.retain(|change| change.time() <= outcome.elapsed);
+    changes.retain(|change| change.time() <= figures.elapsed());
     let changed = (!changes.is_empty()).then(|| first.after(&changes)).transpose()?;
     let Topology { graph, rules, .. } = changed.as_ref().unwrap_or(&first);
-    outcome.final_graph = control.spec().changes_graph.then(|| graph.clone());
+    if control.spec().changes_graph {
+        figures.final_edges = Some(graph.edge_count());
+        outcome.final_graph = Some(graph.clone());
+    }
     if let Some(termination) = &command.termination {
         let records = control.read_states().await?;
         let stored: Vec<_> = records.iter().map(Record::stored).collect();
         let answers = rules.answers(&stored)?;
-        match rules.check(graph, &stored)? {
-            check @ (Check::Passed | Check::Absent) => {
-                outcome.is_unchecked = check == Check::Absent;
-                outcome.verdict = Verdict::Converged;
-                outcome.convergence = Some(termination.last_change);
-                outcome.at_convergence =
-                    totals::up_to(termination.last_change, control.spec(), members, outcome);
+        let check = rules.check(graph, &stored)?;
+        match &check {
+            Check::Passed | Check::Absent => {
+                figures.verdict = Verdict::Converged;
+                figures.convergence_s = Some(termination.last_change.as_secs_f64());
+                figures.at_convergence =
+                    totals::up_to(termination.last_change, control.spec(), members, figures);
             }
             Check::Failed(_) if fingerprint(stored.iter().copied()) != termination.states => {
-                outcome.judge(
+                figures.judge(
                     Verdict::Failed,
                     "the nodes' records have changed since the run terminated",
                 );
                 return Ok(());
             }
-            Check::Failed(flaw) => {
-                outcome.verdict = Verdict::Wrong;
-                outcome.reason = Some(flaw);
-            }
+            Check::Failed(flaw) => figures.judge(Verdict::Wrong, flaw.describe(name)),
         }
-        outcome.answers = answers.values;
-        outcome.columns = answers.columns;
-        outcome.detection_delay =
-            Some(termination.detected.saturating_sub(termination.last_change));
+        figures.checked = Some(check != Check::Absent);
+        figures.termination_delay_s =
+            Some(termination.detected.saturating_sub(termination.last_change).as_secs_f64());
+        outcome.columns = match answers.values {
+            Some(values) if answers.columns.is_empty() => vec![value_column(&values, name)],
+            _ => answers.columns,
+        };
     }
     let last_change = command.termination.as_ref().map(|found| found.last_change);
     journals::replay(control, &first, &changes, members, last_change, outcome).await
+}
+
+/// The answer of a program that names no columns.
+fn value_column(values: &[Answer], name: NameOf<'_>) -> Column {
+    let cells = values.iter().map(|answer| match *answer {
+        Answer::Number(number) => number.to_string(),
+        Answer::Node(node) => name(node),
+        _ => String::new(),
+    });
+    Column { name: "value".to_owned(), cells: cells.collect() }
 }
 
 pub async fn strikes(control: &ControlStore) -> Result<Vec<Struck>, RunError> {
@@ -137,12 +158,16 @@ pub async fn strikes(control: &ControlStore) -> Result<Vec<Struck>, RunError> {
     Ok(journal.strikes.iter().map(Struck::of).collect())
 }
 
-async fn read_trace(control: &ControlStore, graph: &Graph) -> Result<Vec<TracedMove>, RunError> {
+async fn read_trace(
+    control: &ControlStore,
+    graph: &Graph,
+    name: NameOf<'_>,
+) -> Result<Vec<TraceLine>, RunError> {
     let mut moves = Vec::new();
     for writer in 0..=control.fault_journal() {
         let client = (writer != control.fault_journal()).then_some(writer);
         let journal = control.read_whole_journal(writer).await?;
         moves.extend(journal.moves.into_iter().map(|write| (client, write)));
     }
-    Ok(trace::of(graph, moves))
+    Ok(trace::of(graph, moves, name))
 }

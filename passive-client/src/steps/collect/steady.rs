@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::replay::Events;
 use crate::records::nanos;
 use crate::{Check, Dice, ProgramError};
@@ -11,22 +13,25 @@ use crate::{Check, Dice, ProgramError};
 const MOST_CHECKS: u64 = 2000;
 
 /// How a run fared while a fault kept striking.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Steady {
-    /// The caller's number for the fault.
-    pub fault: u32,
-    /// From its first strike to its end.
-    pub during: Range<Duration>,
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SteadyFault {
+    /// As it was typed.
+    pub fault: String,
+    /// Its first strike.
+    pub from_s: Option<f64>,
+    /// Its end.
+    pub until_s: Option<f64>,
+    /// How often it struck.
+    pub strikes: usize,
     /// The share of that time in which the states passed the program's check, if it has one.
     pub right_share: Option<f64>,
     /// The share in which no node was enabled.
-    pub stable_share: f64,
+    pub stable_share: Option<f64>,
 }
 
-impl Steady {
-    pub(super) fn of(
-        fault: u32,
+impl SteadyFault {
+    pub(super) fn shares(
         during: Range<Duration>,
         events: &Events<'_>,
         calm: &[Range<Duration>],
@@ -36,10 +41,9 @@ impl Steady {
         };
         let stable: Duration = calm.iter().map(overlap).sum();
         Ok(Self {
-            fault,
             right_share: right_share(events, nanos(during.start)..nanos(during.end))?,
-            stable_share: stable.div_duration_f64(during.end - during.start),
-            during,
+            stable_share: Some(stable.div_duration_f64(during.end - during.start)),
+            ..Self::default()
         })
     }
 }
@@ -112,8 +116,8 @@ mod tests {
         };
         let during = Duration::ZERO..Duration::from_secs(10 * tens_of_seconds);
         let steady =
-            Steady::of(0, during, &events, &calm_periods(events.replay()).unwrap()).unwrap();
-        (steady.right_share.unwrap(), steady.stable_share)
+            SteadyFault::shares(during, &events, &calm_periods(events.replay()).unwrap()).unwrap();
+        (steady.right_share.unwrap(), steady.stable_share.unwrap())
     }
 
     #[test]

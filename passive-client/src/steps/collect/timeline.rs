@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::records::{GraphChange, graph_after};
 use crate::{Graph, NodeId};
 
@@ -30,25 +32,44 @@ pub struct Disturbance<'a> {
     pub nodes_hit: &'a [NodeId],
 }
 
-/// What one fault cost. What cannot be told is `None`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
+/// What one strike of one fault cost. What did not happen, or cannot be told, is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Recovery {
-    /// Whether no node was enabled when it began.
-    pub stable_before: Option<bool>,
+    /// As it was typed.
+    pub fault: String,
+    /// From 1.
+    pub strike: Option<u32>,
+    /// The fault's verb.
+    pub kind: Option<String>,
+    /// When it began.
+    pub struck_s: Option<f64>,
+    /// When it ended.
+    pub ended_s: Option<f64>,
     /// From its end until no node was enabled.
-    pub time: Option<Duration>,
+    pub recovery_s: Option<f64>,
     /// From its end until the last move before the next fault, if the system was stable by then.
     /// A move that rests on a stale read can come after the moment at which no node was enabled.
-    pub settling_time: Option<Duration>,
+    pub settled_s: Option<f64>,
+    /// Whether no node was enabled when it began.
+    pub stable_before: Option<bool>,
     /// Whether another fault began before no node was enabled.
     pub struck_again: Option<bool>,
+    /// The nodes that it corrupted, or the ends of the edges that it changed.
+    pub nodes_hit: Option<usize>,
     /// The moves from its beginning until it had settled, or else until no node was enabled.
     pub moves: Option<usize>,
     /// The nodes that made them.
     pub nodes_moved: Option<usize>,
     /// The greatest distance from one of those to the nearest node that was hit.
     pub spread_hops: Option<u32>,
+}
+
+impl Recovery {
+    /// When it struck, or else when it ended, which is all that an older result tells.
+    pub fn time(&self) -> Option<f64> {
+        self.struck_s.or(self.ended_s)
+    }
 }
 
 impl Timeline {
@@ -63,7 +84,7 @@ impl Timeline {
             .find_map(|end| self.settled_before(end))
     }
 
-    /// One for each of `faults`, which must be all that the run had.
+    /// What the moves tell of each of `faults`, which must be all that the run had.
     pub fn recoveries(&self, faults: &[Disturbance<'_>]) -> Vec<Recovery> {
         let horizon = self.horizon(faults);
         let mut beginnings: Vec<_> = faults.iter().map(|fault| fault.during.start).collect();
@@ -121,12 +142,13 @@ impl Timeline {
         moved.dedup();
         Recovery {
             stable_before,
-            time: Some(recovered - ended),
-            settling_time: settled.map(|time| time.saturating_sub(ended)),
+            recovery_s: Some((recovered - ended).as_secs_f64()),
+            settled_s: settled.map(|time| time.saturating_sub(ended).as_secs_f64()),
             struck_again: Some(struck_again),
             moves: Some(moves.len()),
             nodes_moved: Some(moved.len()),
             spread_hops: spread(&self.graph_at(ended), fault.nodes_hit, &moved),
+            ..Recovery::default()
         }
     }
 
@@ -182,12 +204,13 @@ mod tests {
     fn moves_after_a_passing_calm_belong_to_the_fault() {
         let expected = Recovery {
             stable_before: Some(true),
-            time: Some(at(2)),
-            settling_time: Some(at(5)),
+            recovery_s: Some(2.0),
+            settled_s: Some(5.0),
             struck_again: Some(false),
             moves: Some(3),
             nodes_moved: Some(3),
             spread_hops: Some(2),
+            ..Recovery::default()
         };
         assert_eq!(timeline(None).recoveries(&faults(&[10])), [expected]);
         assert_eq!(timeline(None).first_convergence(&faults(&[10])), Some(at(4)));
@@ -196,7 +219,7 @@ mod tests {
     #[test]
     fn a_fault_during_a_recovery_marks_both() {
         let both = timeline(None).recoveries(&faults(&[10, 11]));
-        assert_eq!((both[0].struck_again, both[0].settling_time), (Some(true), None));
+        assert_eq!((both[0].struck_again, both[0].settled_s), (Some(true), None));
         assert_eq!((both[1].stable_before, both[1].struck_again), (Some(false), Some(false)));
     }
 

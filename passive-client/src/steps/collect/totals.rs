@@ -2,39 +2,50 @@
 
 use std::time::Duration;
 
-use super::{AtConvergence, Collected};
+use serde::Deserialize;
+
+use super::figures::{Counts, Figures};
 use crate::membership::{Liveness, Members};
-use crate::records::{Incident, Report};
+use crate::records::{Counters, Incident, Report};
 use crate::spec::{Role, RunSpec};
 
-pub fn add_up(spec: &RunSpec, members: &Members) -> Collected {
-    let mut outcome = Collected::default();
+pub fn add_up(spec: &RunSpec, members: &Members) -> Figures {
+    let mut outcome = Figures::default();
+    let mut counters = Counters::default();
+    let mut start_skew = Duration::ZERO;
+    let mut last_change = Duration::ZERO;
+    let mut restarted = Vec::new();
     let mut monitors = monitor::Stats::default();
     let mut incidents = Vec::new();
     for (role, status) in members.statuses() {
         outcome.control_requests += status.control_requests;
         if status.incarnation > 1 {
-            outcome.restarted.push(role);
+            restarted.push(role);
         }
         match &status.report {
             Report::Client(client) => {
-                outcome.counters += client.counters;
-                outcome.start_skew = outcome.start_skew.max(client.clock_lag);
-                outcome.last_change =
-                    outcome.last_change.max(client.last_change.unwrap_or_default());
+                counters += client.counters;
+                start_skew = start_skew.max(client.clock_lag);
+                last_change = last_change.max(client.last_change.unwrap_or_default());
                 if let Some(links) = &client.monitors {
                     outcome
                         .lost_monitors
                         .extend(links.unreachable().into_iter().chain(links.lost()));
                 }
             }
-            Report::Proxy(proxy) => outcome.proxies.push(proxy.counters.clone()),
+            // A proxy in virtual time has no counters.
+            Report::Proxy(proxy) => match Option::deserialize(&proxy.counters) {
+                Ok(stats) => outcome.proxies.extend::<Option<delay_proxy::Stats>>(stats),
+                Err(error) => {
+                    outcome.warnings.push(format!("{role} left unreadable counters: {error}"))
+                }
+            },
             Report::Monitor(monitor) => monitors.merge(&monitor.stats),
             Report::Detector(detector) => {
                 outcome.detector_readings = detector.readings;
                 outcome.detector_repairs = detector.repairs;
                 outcome.livelock = detector.progress.livelock;
-                outcome.start_skew += detector.start_write;
+                start_skew += detector.start_write;
                 incidents.extend(&detector.incidents);
                 if detector.used_wall_clock {
                     let warning = "every role restarted at once, so the times rest on a wall clock across that gap";
@@ -44,6 +55,10 @@ pub fn add_up(spec: &RunSpec, members: &Members) -> Collected {
             Report::Owner => {}
         }
     }
+    outcome.whole_run = Counts::of_clients(&counters);
+    outcome.start_skew_s = start_skew.as_secs_f64();
+    outcome.last_change_s = Some(last_change.as_secs_f64());
+    outcome.restarted = restarted.iter().map(Role::to_string).collect();
 
     // Under `watch` the roles are still up, and reported at the barrier.
     let is_watched =
@@ -55,7 +70,7 @@ pub fn add_up(spec: &RunSpec, members: &Members) -> Collected {
     };
     let rejoined: Vec<_> =
         members.clients().filter(|(_, c)| c.has_rejoined).map(|(id, _)| id.to_string()).collect();
-    outcome.counters_are_complete =
+    outcome.counters_complete =
         rejoined.is_empty() && (0..spec.clients).map(Role::Client).all(saw_the_end);
     if !rejoined.is_empty() {
         outcome.warnings.push(format!(
@@ -64,20 +79,19 @@ pub fn add_up(spec: &RunSpec, members: &Members) -> Collected {
         ));
     }
     let is_explained = |role: &&Role| matches!(role, Role::Client(_) | Role::Monitor(_));
-    for role in outcome.restarted.iter().filter(|role| !is_explained(role)) {
+    for role in restarted.iter().filter(|role| !is_explained(role)) {
         outcome.warnings.push(format!("{role} was restarted"));
     }
     let outages: u64 = members.clients().map(|(_, client)| client.server_outages).sum();
-    let retries = outcome.counters.retries;
+    let retries = counters.retries;
     if outages + retries > 0 {
         outcome.warnings.push(format!(
             "the clients lost a server {outages} times, and repeated {retries} requests; the run's times include that, so repeat it unless you meant this"
         ));
     }
     if spec.plan().is_monitored() {
-        let has_gap = |&id: &u32| {
-            !saw_the_end(Role::Monitor(id)) || outcome.restarted.contains(&Role::Monitor(id))
-        };
+        let has_gap =
+            |&id: &u32| !saw_the_end(Role::Monitor(id)) || restarted.contains(&Role::Monitor(id));
         let with_gaps: Vec<_> = (0..spec.monitors).filter(has_gap).collect();
         outcome.lost_monitors.extend(with_gaps);
         outcome.lost_monitors.sort_unstable();
@@ -90,11 +104,30 @@ pub fn add_up(spec: &RunSpec, members: &Members) -> Collected {
                 when.map(|when| format!(" {when}")).unwrap_or_default()
             ));
         }
-        outcome.monitors = Some(monitors);
+        add_monitors(&monitors, &mut outcome);
     }
     let described = incidents.into_iter().map(|seen| format!("{} {}", seen.what, period(seen)));
     outcome.warnings.splice(..0, described);
     outcome
+}
+
+fn add_monitors(stats: &monitor::Stats, outcome: &mut Figures) {
+    let detection_ms = |share| Some(stats.detection.quantile(share)?.as_secs_f64() * 1e3);
+    outcome.detection_p50_ms = detection_ms(0.5);
+    outcome.detection_p99_ms = detection_ms(0.99);
+    outcome.whole_run.notices = Some(stats.notices);
+    outcome.whole_run.refusals = Some(stats.refusals);
+    if !outcome.lost_monitors.is_empty() {
+        return;
+    }
+    if stats.uncertain == 0 {
+        outcome.whole_run.overlaps = Some(stats.overlaps);
+    } else {
+        outcome.warnings.push(format!(
+            "reports came too late for the monitors to count every overlap; they saw {}",
+            stats.overlaps
+        ));
+    }
 }
 
 fn period(Incident { first, last, .. }: &Incident) -> String {
@@ -111,19 +144,20 @@ pub fn up_to(
     last_change: Duration,
     spec: &RunSpec,
     members: &Members,
-    totals: &Collected,
-) -> Option<AtConvergence> {
+    totals: &Figures,
+) -> Option<Counts> {
     let report = |role| {
         let report = &members.status(role)?.report;
         (report.snapshot_time() == Some(last_change)).then_some(report)
     };
-    let mut counted = AtConvergence::default();
+    let mut counters = Counters::default();
     for id in 0..spec.clients {
         let Report::Client(client) = report(Role::Client(id))? else { return None };
-        counted.counters += client.at_last_change?.counts;
+        counters += client.at_last_change?.counts;
     }
     let of_monitors = |index: usize| {
-        totals.monitors.as_ref()?;
+        // Without monitors, nothing counts notices.
+        totals.whole_run.notices?;
         let count = |id| match report(Role::Monitor(id))? {
             Report::Monitor(monitor) => Some(monitor.at_last_change?.counts[index]),
             _ => None,
@@ -131,6 +165,6 @@ pub fn up_to(
         (0..spec.monitors).map(count).sum::<Option<u64>>()
     };
     let [overlaps, notices, refusals] = [0, 1, 2].map(of_monitors);
-    let overlaps = overlaps.filter(|_| totals.lost_monitors.is_empty());
-    Some(AtConvergence { overlaps, notices, refusals, ..counted })
+    let overlaps = totals.whole_run.overlaps.and(overlaps);
+    Some(Counts { overlaps, notices, refusals, ..Counts::of_clients(&counters) })
 }

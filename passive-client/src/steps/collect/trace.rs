@@ -2,38 +2,45 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::records::Move;
 use crate::{Graph, NodeId};
 
-/// One change of a node. States are the text of their records.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Gives a node's name in the user's input.
+pub type NameOf<'a> = &'a (dyn Fn(NodeId) -> String + Sync);
+
+/// One change of a node, as a line of `trace.jsonl`. States are the text of their records.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct TracedMove {
+pub struct TraceLine {
     /// When the write was acknowledged.
-    pub time: Duration,
+    pub time_s: f64,
     /// Who wrote it; `None` for an injected fault.
     pub client: Option<u32>,
     /// The node that changed.
-    pub node: NodeId,
+    pub node: String,
     /// Its state as the client read it; `None` for a fault, or if the record was missing.
     pub old: Option<String>,
     /// The state that was written.
     pub new: String,
-    /// The other nodes that the client read, in ascending order.
-    pub read: Vec<TracedRead>,
+    /// The other nodes that the client read.
+    pub read: Vec<ReadState>,
 }
 
 /// What a move read of another node.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct TracedRead {
+pub struct ReadState {
     /// That node.
-    pub node: NodeId,
+    pub node: String,
     /// Its state as read; `None` if the record was missing.
     pub state: Option<String>,
-    /// If the read was stale: the other state that a newer write, acknowledged no later than this
-    /// move, had given that node.
-    pub superseded_by: Option<String>,
+    /// Whether a newer write, acknowledged no later than this move, had given it another state.
+    pub stale: bool,
+    /// That other state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current: Option<String>,
 }
 
 fn text(value: &[u8]) -> String {
@@ -45,7 +52,7 @@ fn text_unless_missing(value: &[u8]) -> Option<String> {
 }
 
 /// Each of `moves` comes with its client.
-pub fn of(graph: &Graph, mut moves: Vec<(Option<u32>, Move)>) -> Vec<TracedMove> {
+pub fn of(graph: &Graph, mut moves: Vec<(Option<u32>, Move)>, name: NameOf<'_>) -> Vec<TraceLine> {
     moves.sort_by_key(|(_, write)| (write.nanos, write.version));
     let mut latest = vec![None; graph.node_count()];
     let mut trace = Vec::with_capacity(moves.len());
@@ -61,16 +68,17 @@ pub fn of(graph: &Graph, mut moves: Vec<(Option<u32>, Move)>) -> Vec<TracedMove>
                 let newer = latest[node as usize].filter(|&(is_fault, theirs)| {
                     theirs.version + u64::from(is_fault) > version && theirs.value != state
                 });
-                TracedRead {
-                    node,
+                ReadState {
+                    node: name(node),
                     state: text_unless_missing(state),
-                    superseded_by: newer.map(|(_, theirs)| text(&theirs.value)),
+                    stale: newer.is_some(),
+                    current: newer.map(|(_, theirs)| text(&theirs.value)),
                 }
             });
-            trace.push(TracedMove {
-                time: Duration::from_nanos(write.nanos),
+            trace.push(TraceLine {
+                time_s: Duration::from_nanos(write.nanos).as_secs_f64(),
                 client: *client,
-                node: write.node,
+                node: name(write.node),
                 old: text_unless_missing(&write.old),
                 new: text(&write.value),
                 read: read.collect(),
@@ -106,9 +114,9 @@ mod tests {
             (Some(1), write(60, 1, 4, "e", (3, "c"))),
             (Some(1), write(70, 1, 5, "f", (3, "x"))),
         ];
-        let trace = of(&Graph::from_edges(2, &[(0, 1)]), moves);
+        let trace = of(&Graph::from_edges(2, &[(0, 1)]), moves, &|node| node.to_string());
         let reads = trace.iter().flat_map(|traced| &traced.read);
-        let stale: Vec<_> = reads.map(|read| read.superseded_by.as_deref()).collect();
+        let stale: Vec<_> = reads.map(|read| read.current.as_deref()).collect();
         assert_eq!(stale, [None, Some("b"), None, Some("d"), Some("x"), None]);
     }
 }

@@ -5,16 +5,19 @@
 
 use std::time::Duration;
 
-use super::Collected;
+use serde::{Deserialize, Serialize};
+
 use super::replay::Events;
 use crate::ProgramError;
 use crate::records::{Alarm, Condition, Manifest, Version, nanos};
 use crate::spec::Predicate;
 
 /// What became of one [`Predicate`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PredicateReport {
+    /// As it was typed.
+    pub predicate: String,
     /// In order of time.
     pub violations: Vec<Violation>,
     /// How often the monitor gave notice although there was no violation.
@@ -22,20 +25,22 @@ pub struct PredicateReport {
     /// The terms that held at no time, as text.
     pub terms_never_held: Vec<String>,
     /// If a journal has a gap or was full, the time after which nothing is known.
-    pub known_until: Option<Duration>,
+    pub known_until_s: Option<f64>,
 }
 
 /// A period in which all terms of a predicate held, going by acknowledged writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Violation {
     /// When the last of them came true.
-    pub from: Duration,
+    pub from_s: f64,
     /// `None` if it lasted as long as anything is known.
-    pub until: Option<Duration>,
+    pub until_s: Option<f64>,
     /// From then until the client of that last term had the monitor's notice. `None` if the monitor
     /// missed it.
-    pub latency: Option<Duration>,
+    pub latency_s: Option<f64>,
+    /// Whether it is so short that it may come from the difference between two clocks.
+    pub close: bool,
 }
 
 /// What the clients recorded for the predicates, and how far that can be trusted.
@@ -66,24 +71,14 @@ struct Overlap {
 }
 
 impl Evidence {
-    pub fn report(&self, manifest: &Manifest, events: &Events<'_>, outcome: &mut Collected) {
-        // A run that never started has watched nothing.
-        if outcome.elapsed.is_zero() {
-            return;
-        }
+    /// One for each of the run's predicates.
+    pub fn reports(
+        &self,
+        manifest: &Manifest,
+        events: &Events<'_>,
+    ) -> Result<Vec<PredicateReport>, ProgramError> {
         let predicates = (0..).zip(&manifest.settings.predicates).zip(&manifest.conditions);
-        let reports =
-            predicates.map(|((number, one), terms)| self.judge(number, one, terms, events));
-        match reports.collect() {
-            Ok(reports) => outcome.predicates = reports,
-            Err(error) => {
-                outcome.warnings.push(format!("the predicates cannot be judged: {error}"))
-            }
-        }
-        outcome.warnings.extend(self.known_until.map(|known| {
-            let seconds = known.as_secs_f64();
-            format!("a client's journal is full or has a gap at {seconds:.1} s, so later violations are not known")
-        }));
+        predicates.map(|((number, one), terms)| self.judge(number, one, terms, events)).collect()
     }
 
     fn judge(
@@ -97,7 +92,11 @@ impl Evidence {
         let terms: Vec<_> = terms.collect::<Result<_, _>>()?;
         let idle = predicate.terms.iter().zip(&terms).filter(|(_, held)| held.is_empty());
         let terms_never_held = idle.map(|(term, _)| term.to_string()).collect();
-        Ok(PredicateReport { terms_never_held, ..self.weigh(number, &terms) })
+        Ok(PredicateReport {
+            predicate: predicate.to_string(),
+            terms_never_held,
+            ..self.weigh(number, &terms)
+        })
     }
 
     fn end(&self) -> u64 {
@@ -115,20 +114,21 @@ impl Evidence {
             alarm.is_detection && alarm.noticed_nanos <= self.end() && !is_true
         };
         let violation = |overlap: &Overlap| Violation {
-            from: Duration::from_nanos(overlap.from),
-            until: (overlap.until != OPEN).then(|| Duration::from_nanos(overlap.until)),
-            latency: self.latency(overlap, &alarms),
+            from_s: seconds(overlap.from),
+            until_s: (overlap.until != OPEN).then(|| seconds(overlap.until)),
+            latency_s: self.latency(overlap, &alarms).map(seconds),
+            close: overlap.until - overlap.from <= nanos(self.skew),
         };
         PredicateReport {
             violations: overlaps.iter().map(violation).collect(),
             false_alarms: alarms.iter().filter(|alarm| is_false(alarm)).count() as u64,
-            terms_never_held: Vec::new(),
-            known_until: self.known_until,
+            known_until_s: self.known_until.map(|time| time.as_secs_f64()),
+            ..PredicateReport::default()
         }
     }
 
     /// Every term must have had a notice, or else that of another violation could be taken for it.
-    fn latency(&self, overlap: &Overlap, alarms: &[&Alarm]) -> Option<Duration> {
+    fn latency(&self, overlap: &Overlap, alarms: &[&Alarm]) -> Option<u64> {
         let earliest = overlap.from.saturating_sub(nanos(self.skew));
         let mut noticed = OPEN;
         for (term, interval) in (0..).zip(&overlap.intervals) {
@@ -144,8 +144,12 @@ impl Evidence {
                 noticed = noticed.min(alarm.noticed_nanos);
             }
         }
-        Some(Duration::from_nanos(noticed.saturating_sub(overlap.from)))
+        Some(noticed.saturating_sub(overlap.from))
     }
+}
+
+fn seconds(nanos: u64) -> f64 {
+    Duration::from_nanos(nanos).as_secs_f64()
 }
 
 /// When `condition` held, up to the time `end`.
@@ -221,10 +225,11 @@ mod tests {
         let evidence =
             Evidence { alarms, known_until: None, cut_short: None, skew: Duration::ZERO };
         let report = evidence.weigh(0, &terms);
-        let in_nanos =
-            |it: &Violation| (nanos(it.from), it.until.map(nanos), it.latency.map(nanos));
-        let violations: Vec<_> = report.violations.iter().map(in_nanos).collect();
-        assert_eq!(violations, [(20, Some(30), None), (40, Some(50), Some(6))]);
+        let times = report.violations.iter().map(|it| (it.from_s, it.until_s, it.latency_s));
+        assert_eq!(
+            times.collect::<Vec<_>>(),
+            [(2e-8, Some(3e-8), None), (4e-8, Some(5e-8), Some(6e-9))]
+        );
         assert_eq!(report.false_alarms, 1);
     }
 }

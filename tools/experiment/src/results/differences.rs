@@ -4,8 +4,10 @@ use serde_json::Value;
 
 use super::Folder;
 
-/// Real times, the lab's own traffic, and what says who made the result and why.
+/// Words, real times, the lab's own traffic, and what says who made the result and why.
 const NO_FIGURES: &[&str] = &[
+    "reason",
+    "warnings",
     "wall_s",
     "load_s",
     "total_s",

@@ -1,29 +1,16 @@
-//! `answer.csv` and `curves.csv`.
+//! The files of a result folder that hold the answer, the graph, the curves and the trace.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, Write};
 
-use passive_client::run::Collected;
-use passive_client::{Answer, Column, Graph, NodeId};
+use anyhow::Context;
+use passive_client::run::{Collected, TraceLine};
+use passive_client::{Column, Graph, NodeId};
+use serde::Serialize;
 use vlab_graphs::csv_cell;
 
 use crate::spec::Names;
 
-pub fn write_answers(out: &mut dyn Write, answers: &[Answer], names: &Names) -> io::Result<()> {
-    let mut table = csv::Writer::from_writer(out);
-    table.write_record(["node", "value"])?;
-    let cell = |node| csv_cell(&names.get(node)).into_owned();
-    for (node, answer) in (0..).zip(answers) {
-        let value = match *answer {
-            Answer::Number(number) => number.to_string(),
-            Answer::Node(partner) => cell(partner),
-            _ => String::new(),
-        };
-        table.write_record([cell(node), value])?;
-    }
-    table.flush()
-}
-
-pub fn write_columns(out: &mut dyn Write, columns: &[Column], names: &Names) -> io::Result<()> {
+pub fn write_answer(out: &mut dyn Write, columns: &[Column], names: &Names) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
     let mut write_row = |first: &str, rest: Vec<&str>| {
         table.write_record([first].into_iter().chain(rest).map(|text| csv_cell(text).into_owned()))
@@ -56,4 +43,15 @@ pub fn write_curves(out: &mut dyn Write, collected: &Collected) -> io::Result<()
         writeln!(out, "enabled_nodes,{},{count}", time.as_secs_f64())?;
     }
     Ok(())
+}
+
+pub fn write_json_lines(out: &mut dyn Write, lines: &[impl Serialize]) -> io::Result<()> {
+    lines.iter().try_for_each(|line| writeln!(out, "{}", serde_json::to_string(line)?))
+}
+
+pub fn read_trace(file: impl BufRead) -> anyhow::Result<Vec<TraceLine>> {
+    let lines = (1..).zip(file.lines()).map(|(number, line): (u64, _)| {
+        serde_json::from_str(&line?).with_context(|| format!("line {number} is no move"))
+    });
+    lines.collect()
 }

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Context;
-use passive_client::run::Collected;
+use passive_client::run::{Collected, TraceLine};
 use tempfile::NamedTempFile;
 use vlab_console::exit::{Failure, OrBadInput, Outcome};
 
 use super::lock::Lock;
-use super::{RunResult, TraceLine, Watched, files, kept_input, trace};
+use super::{RunResult, Watched, files, kept_input};
 use crate::spec::{Experiment, Input, Names, read_script};
 
 const RESULT: &str = "result.json";
@@ -112,7 +112,7 @@ impl Folder {
     }
 
     pub fn read_trace(&self) -> anyhow::Result<Option<Vec<TraceLine>>> {
-        self.read_if_there(TRACE, |path| trace::read(BufReader::new(File::open(path)?)))
+        self.read_if_there(TRACE, |path| files::read_trace(BufReader::new(File::open(path)?)))
     }
 
     fn read_if_there<T>(
@@ -217,10 +217,9 @@ impl Folder {
 impl Reserved {
     /// What a run under `--watch` has mended since its result was written, in place of the last list.
     pub fn write_watched(&self, mended: &[Watched]) -> io::Result<()> {
-        let write_lines = |out: &mut dyn Write| {
-            mended.iter().try_for_each(|one| writeln!(out, "{}", serde_json::json!(one)))
-        };
-        self.folder.filled(write_lines)?.persist(self.folder.0.join(WATCHED))?;
+        self.folder
+            .filled(|out| files::write_json_lines(out, mended))?
+            .persist(self.folder.0.join(WATCHED))?;
         Ok(())
     }
 
@@ -248,15 +247,11 @@ impl Reserved {
                 folder.filled(|out| out.write_all(script.as_bytes()))?.persist(path(SCRIPT))?;
             }
             if let Some(moves) = &collected.trace {
-                folder.filled(|out| trace::write(out, moves, names))?.persist(path(TRACE))?;
+                folder.filled(|out| files::write_json_lines(out, moves))?.persist(path(TRACE))?;
             }
             if !collected.columns.is_empty() {
                 folder
-                    .filled(|out| files::write_columns(out, &collected.columns, names))?
-                    .persist(path(ANSWER))?;
-            } else if let Some(answers) = &collected.answers {
-                folder
-                    .filled(|out| files::write_answers(out, answers, names))?
+                    .filled(|out| files::write_answer(out, &collected.columns, names))?
                     .persist(path(ANSWER))?;
             }
             if let Some(graph) = &collected.final_graph {

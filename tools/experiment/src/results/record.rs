@@ -1,11 +1,10 @@
 //! `result.json`. Fields may be added, never renamed; what was not measured is null.
 
-use passive_client::run::Verdict;
+use passive_client::run::{Figures, Verdict};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use vlab_console::exit::Exit;
 
-use super::{Counts, Figures};
 use crate::spec::{Backend, Experiment};
 
 const FORMAT: u64 = 1;
@@ -40,10 +39,6 @@ pub struct RunResult {
 }
 
 impl RunResult {
-    pub fn new(spec: Experiment, outcome: Figures) -> Self {
-        Self { identity: Some(spec.identity()), spec, outcome }
-    }
-
     pub fn from_json(fields: &Value) -> anyhow::Result<Self> {
         if let Some(format) = fields["format"].as_u64().filter(|&format| format > FORMAT) {
             anyhow::bail!("it has format {format}, and this release reads up to {FORMAT}");
@@ -56,17 +51,13 @@ impl RunResult {
         Ok(Self {
             spec: Experiment::from_fields(fields)?,
             identity: Option::deserialize(&fields["identity"])?,
-            outcome: Figures {
-                whole_run: Counts::deserialize(fields)?,
-                ..Figures::deserialize(fields)?
-            },
+            outcome: Figures::deserialize(fields)?,
         })
     }
 
     /// What was measured, by its names in `result.json`.
     pub fn measured(&self) -> Map<String, Value> {
-        let parts = [json!(self.outcome.whole_run), json!(self.outcome)].into_iter();
-        parts.filter_map(|part| Map::deserialize(part).ok()).flatten().collect()
+        Map::deserialize(json!(self.outcome)).expect("a struct is written as an object")
     }
 
     /// Every number that was measured. One inside an object goes by a name like `time_share.locks`.

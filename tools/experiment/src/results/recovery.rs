@@ -2,49 +2,11 @@
 
 use std::time::Duration;
 
-use passive_client::run::{Collected, Disturbance, Mended};
-use serde::{Deserialize, Serialize};
+use passive_client::run::{Collected, Disturbance, Figures, Mended, Recovery, SteadyFault};
+use serde::Serialize;
 
 use crate::spec::faults::Repeat;
 use crate::spec::{Experiment, Fault, Names};
-
-/// One strike of one fault. What did not happen, or cannot be told, is null.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Recovery {
-    pub fault: String,
-    /// From 1.
-    pub strike: Option<u32>,
-    pub kind: Option<String>,
-    pub struck_s: Option<f64>,
-    pub ended_s: Option<f64>,
-    pub recovery_s: Option<f64>,
-    pub settled_s: Option<f64>,
-    pub stable_before: Option<bool>,
-    pub struck_again: Option<bool>,
-    pub nodes_hit: Option<usize>,
-    pub moves: Option<usize>,
-    pub nodes_moved: Option<usize>,
-    pub spread_hops: Option<u32>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SteadyFault {
-    pub fault: String,
-    pub from_s: Option<f64>,
-    pub until_s: Option<f64>,
-    pub strikes: usize,
-    pub right_share: Option<f64>,
-    pub stable_share: Option<f64>,
-}
-
-pub struct Recoveries {
-    pub first_convergence: Option<Duration>,
-    /// In the order in which they struck, and then the faults that never did.
-    pub strikes: Vec<Recovery>,
-    pub steady: Vec<SteadyFault>,
-}
 
 struct Strike<'a> {
     fault: &'a Fault,
@@ -56,79 +18,60 @@ fn seconds(time: Option<Duration>) -> Option<f64> {
     time.map(|time| time.as_secs_f64())
 }
 
-impl Recoveries {
-    pub fn of(spec: &Experiment, run: &Collected) -> Self {
-        let is_monitored = spec.run.monitor_count() > 0;
-        let faults = (0..).zip(&spec.setup.faults);
-        let mut faults: Vec<_> =
-            faults.filter(|(_, fault)| is_monitored || !fault.concerns_monitor()).collect();
-        faults.sort_by_key(|(_, fault)| fault.at);
-        let mut strikes = Vec::new();
-        let mut missed = Vec::new();
-        let mut steady = Vec::new();
-        for (number, fault) in faults {
-            let own = strikes_of(number, fault, run);
-            if own.is_empty() {
-                missed.push(Recovery::unmeasured(fault));
-            }
-            if matches!(fault.repeat, Repeat::Every(_)) {
-                steady.push(SteadyFault::of(number, fault, &own, run));
-            }
-            strikes.extend(own);
+/// Sets the timetable of faults against the run's moves.
+pub fn measure(spec: &Experiment, run: &Collected, figures: &mut Figures) {
+    let is_monitored = spec.run.monitor_count() > 0;
+    let faults = (0..).zip(&spec.setup.faults);
+    let mut faults: Vec<_> =
+        faults.filter(|(_, fault)| is_monitored || !fault.concerns_monitor()).collect();
+    faults.sort_by_key(|(_, fault)| fault.at);
+    let mut strikes = Vec::new();
+    let mut missed = Vec::new();
+    for (number, fault) in faults {
+        let own = strikes_of(number, fault, run);
+        if own.is_empty() {
+            missed.push(named(fault, Recovery::default()));
         }
-        strikes.sort_by_key(|strike| strike.disturbance.during.start);
-
-        let disturbances: Vec<_> =
-            strikes.iter().map(|strike| strike.disturbance.clone()).collect();
-        let timeline = run.timeline.as_ref();
-        let mut costs =
-            timeline.map(|timeline| timeline.recoveries(&disturbances)).unwrap_or_default();
-        costs.resize_with(strikes.len(), Default::default);
-        let last_end = disturbances.iter().map(|fault| fault.during.end).max();
-        for (fault, cost) in disturbances.iter().zip(&mut costs) {
-            // Without whole journals, only the run's last change is known.
-            if cost.time.is_none() && Some(fault.during.end) == last_end {
-                cost.time =
-                    run.convergence.map(|last_change| last_change.saturating_sub(fault.during.end));
-            }
+        if matches!(fault.repeat, Repeat::Every(_)) {
+            figures.steady_faults.push(steady_fault(number, fault, &own, run));
         }
-        let measured = strikes.iter().zip(costs).map(|(strike, cost)| {
-            let Disturbance { during, nodes_hit } = &strike.disturbance;
-            Recovery {
-                strike: Some(strike.index + 1),
-                struck_s: seconds(Some(during.start)),
-                ended_s: seconds(Some(during.end).filter(|&end| end <= run.elapsed)),
-                recovery_s: seconds(cost.time),
-                settled_s: seconds(cost.settling_time),
-                stable_before: cost.stable_before,
-                struck_again: cost.struck_again,
-                nodes_hit: Some(nodes_hit.len()),
-                moves: cost.moves,
-                nodes_moved: cost.nodes_moved,
-                spread_hops: cost.spread_hops,
-                ..Recovery::unmeasured(strike.fault)
-            }
-        });
-        let first_convergence = match timeline {
-            _ if spec.setup.faults.is_empty() => run.convergence,
-            Some(timeline) => timeline.first_convergence(&disturbances),
-            None => None,
-        };
-        Self { first_convergence, strikes: measured.chain(missed).collect(), steady }
+        strikes.extend(own);
     }
+    strikes.sort_by_key(|strike| strike.disturbance.during.start);
 
-    /// A steady fault is meant to strike an unstable system, and so gets none.
-    pub fn warnings(&self) -> Vec<String> {
-        let is_steady = |fault: &str| self.steady.iter().any(|steady| steady.fault == fault);
-        let unstable = self.strikes.iter().filter(|strike| strike.stable_before == Some(false));
-        let warning = |strike: &Recovery| {
-            format!(
+    let disturbances: Vec<_> = strikes.iter().map(|strike| strike.disturbance.clone()).collect();
+    let timeline = run.timeline.as_ref();
+    figures.first_convergence_s = match timeline {
+        _ if spec.setup.faults.is_empty() => figures.convergence_s,
+        Some(timeline) => seconds(timeline.first_convergence(&disturbances)),
+        None => None,
+    };
+    let mut costs = timeline.map(|timeline| timeline.recoveries(&disturbances)).unwrap_or_default();
+    costs.resize_with(strikes.len(), Default::default);
+    let last_end = disturbances.iter().map(|fault| fault.during.end).max();
+    let last_change = figures.convergence_s.map(Duration::from_secs_f64);
+    for (strike, mut cost) in strikes.iter().zip(costs) {
+        let Disturbance { during, nodes_hit } = &strike.disturbance;
+        // Without whole journals, only the run's last change is known.
+        if cost.recovery_s.is_none() && Some(during.end) == last_end {
+            cost.recovery_s = seconds(last_change.map(|time| time.saturating_sub(during.end)));
+        }
+        // A steady fault is meant to strike an unstable system.
+        if cost.stable_before == Some(false) && !matches!(strike.fault.repeat, Repeat::Every(_)) {
+            figures.warnings.push(format!(
                 "`{}` struck a system that was not stable, so its recovery includes work that it did not cause",
                 strike.fault
-            )
-        };
-        unstable.filter(|strike| !is_steady(&strike.fault)).map(warning).collect()
+            ));
+        }
+        figures.recoveries.push(Recovery {
+            strike: Some(strike.index + 1),
+            struck_s: seconds(Some(during.start)),
+            ended_s: seconds(Some(during.end).filter(|&end| end <= figures.elapsed())),
+            nodes_hit: Some(nodes_hit.len()),
+            ..named(strike.fault, cost)
+        });
     }
+    figures.recoveries.extend(missed);
 }
 
 fn strikes_of<'a>(number: u32, fault: &'a Fault, run: &'a Collected) -> Vec<Strike<'a>> {
@@ -143,32 +86,28 @@ fn strikes_of<'a>(number: u32, fault: &'a Fault, run: &'a Collected) -> Vec<Stri
             Strike { fault, index: struck.id.1, disturbance }
         }));
     }
-    strikes.retain(|strike| strike.disturbance.during.start <= run.elapsed);
+    strikes.retain(|strike| strike.disturbance.during.start <= run.figures.elapsed());
     strikes
 }
 
-impl Recovery {
-    fn unmeasured(fault: &Fault) -> Self {
-        Self {
-            fault: fault.to_string(),
-            kind: Some(fault.kind_name().to_owned()),
-            ..Self::default()
-        }
-    }
+fn named(fault: &Fault, cost: Recovery) -> Recovery {
+    Recovery { fault: fault.to_string(), kind: Some(fault.kind_name().to_owned()), ..cost }
 }
 
-impl SteadyFault {
-    fn of(number: u32, fault: &Fault, strikes: &[Strike<'_>], run: &Collected) -> Self {
-        let from = strikes.first().map(|strike| strike.disturbance.during.start);
-        let shares = run.steady.iter().find(|steady| steady.fault == number);
-        Self {
-            fault: fault.to_string(),
-            from_s: seconds(from),
-            until_s: seconds(from.map(|from| from + fault.lasting)),
-            strikes: strikes.len(),
-            right_share: shares.and_then(|shares| shares.right_share),
-            stable_share: shares.map(|shares| shares.stable_share),
-        }
+fn steady_fault(
+    number: u32,
+    fault: &Fault,
+    strikes: &[Strike<'_>],
+    run: &Collected,
+) -> SteadyFault {
+    let from = strikes.first().map(|strike| strike.disturbance.during.start);
+    let shares = run.steady.iter().find(|(of, _)| *of == number);
+    SteadyFault {
+        fault: fault.to_string(),
+        from_s: seconds(from),
+        until_s: seconds(from.map(|from| from + fault.lasting)),
+        strikes: strikes.len(),
+        ..shares.map(|(_, shares)| shares.clone()).unwrap_or_default()
     }
 }
 

@@ -1,12 +1,17 @@
 //! One result for a person to read.
 
-use passive_client::run::{Monitoring, Verdict};
+use passive_client::run::{
+    Counts, Figures, Monitoring, PredicateReport, Recovery, Verdict, Violation,
+};
 use vlab_console::exit::Outcome;
-use vlab_console::output;
+use vlab_console::output::{self, counted};
 
-use super::{Counts, Figures, Recovery, RunResult};
+use super::record::RunResult;
 use crate::spec::Backend;
 use crate::stats::mean;
+
+/// The summary spells out this many violations of a predicate.
+const VIOLATIONS_SHOWN: usize = 5;
 
 /// Three significant digits, or whole seconds.
 pub fn format_seconds(seconds: f64) -> String {
@@ -84,7 +89,7 @@ fn details(RunResult { spec, outcome, .. }: &RunResult) -> String {
     if outcome.at_convergence.is_none() {
         text += " in the whole run";
     }
-    text.extend(outcome.watched_predicates.iter().map(|predicate| format!("\n  {predicate}")));
+    text.extend(outcome.watched_predicates.iter().map(predicate));
     let mut faults: Vec<&str> = Vec::new();
     for Recovery { fault, .. } in &outcome.recoveries {
         if !faults.contains(&&**fault) {
@@ -93,6 +98,38 @@ fn details(RunResult { spec, outcome, .. }: &RunResult) -> String {
         }
     }
     text
+}
+
+fn predicate(report: &PredicateReport) -> String {
+    let count = report.violations.len();
+    let mut text = format!("\n  {}: {}", report.predicate, counted(count, "violation"));
+    if let Some(known) = report.known_until_s {
+        text += &format!(" in the first {}", format_seconds(known));
+    }
+    if report.false_alarms > 0 {
+        text += &format!(", {}", counted(report.false_alarms as usize, "false alarm"));
+    }
+    if !report.terms_never_held.is_empty() {
+        text += &format!("; {} never held", report.terms_never_held.join(", "));
+    }
+    text.extend(report.violations.iter().take(VIOLATIONS_SHOWN).map(violation));
+    if count > VIOLATIONS_SHOWN {
+        text += &format!("\n    and {} more in result.json", count - VIOLATIONS_SHOWN);
+    }
+    text
+}
+
+fn violation(found: &Violation) -> String {
+    let lasting = match found.until_s {
+        Some(until) => format!("for {}", format_seconds(until - found.from_s)),
+        None => "on".to_owned(),
+    };
+    let doubt = if found.close { ", which is within the clocks' skew" } else { "" };
+    let notice = match found.latency_s {
+        Some(latency) => format!("detected after {:.1} ms", latency * 1e3),
+        None => "missed by the monitor".to_owned(),
+    };
+    format!("\n    from {} {lasting}{doubt}, {notice}", format_seconds(found.from_s))
 }
 
 fn recovery(fault: &str, outcome: &Figures) -> String {

@@ -20,7 +20,7 @@ use passive_client::planted::{Bug, PLANTED};
 use passive_client::run::Verdict;
 use tokio_util::sync::CancellationToken;
 use vlab_console::exit::{Outcome, describe};
-use vlab_experiment::spec::{Backend, Environment, Inputs, Names};
+use vlab_experiment::spec::{Backend, Environment, Inputs};
 use voldemort_proto::env::sim::Sim;
 use watch::Watched;
 
@@ -59,18 +59,16 @@ fn play(schedule: &Schedule) -> Outcome<Vec<String>> {
         let testbed = Simulated::with_own_servers(&sim, &spec.setup).await?;
         let watched = Watched::new(testbed, &launch, schedule).await;
         let stop = CancellationToken::new();
-        let collected =
-            launch.run(&watched, &stop, |_| (), |finished| Ok(finished.collected)).await?;
+        let figures =
+            launch.run(&watched, &stop, |_| (), |finished| Ok(finished.collected.figures)).await?;
         sim.host("bystander").sleep(AFTERMATH).await;
 
         let mut broken = watched.findings();
-        let reason = collected.reason.map(|why| why.describe(|n| Names::default().get(n).into()));
-        match collected.verdict {
+        match figures.verdict {
             Verdict::Converged if watched.saw_termination() => {}
             Verdict::Converged => broken.push("converged, yet no termination was published".into()),
-            other => {
-                broken.push(format!("the verdict is {other:?}: {}", reason.unwrap_or_default()))
-            }
+            other => broken
+                .push(format!("the verdict is {other:?}: {}", figures.reason.unwrap_or_default())),
         }
         Ok(broken)
     })

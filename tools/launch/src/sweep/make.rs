@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use vlab_console::cluster::ClusterAccess;
 use vlab_console::exit::Outcome;
-use vlab_experiment::results::{Figures, Reserved, RunResult, Watched, format_seconds};
+use vlab_experiment::results::{Reserved, RunResult, Watched, format_seconds};
 use vlab_experiment::spec::{Backend, Experiment, Hosts, Input};
 use voldemort_proto::env::sim::Sim;
 
@@ -52,10 +52,9 @@ impl Maker<'_> {
         let publish = |Finished { run, collected, times }| {
             display().take();
             let names = &input.source.names;
-            let mut figures = Figures::of(spec, run.id(), run.manifest(), &collected, names);
-            figures.add_real_times(times, spec.setup.backend);
-            figures.until_ci = job.until_ci;
-            let result = RunResult::new(spec.clone(), figures);
+            let mut result = RunResult::of(spec.clone(), &run, &collected);
+            result.add_real_times(times);
+            result.outcome.until_ci = job.until_ci;
             folder.write(&result, &collected, names, Some(input))?;
             announce(&result);
             Ok(result)

@@ -146,7 +146,8 @@ fn faults_of<'a>(family: &Family<'a>) -> Vec<Fault<'a>> {
             }
             let strikes = || members.iter().flat_map(|series| series.strikes_of(text));
             let kind = strikes().find_map(|strike| strike.kind.as_deref());
-            let sizes: Vec<f64> = strikes().filter_map(|strike| strike.nodes_hit).collect();
+            let sizes: Vec<f64> =
+                strikes().filter_map(|strike| Some(strike.nodes_hit? as f64)).collect();
             let size = mean(&sizes).map(|size| (size * 10.0).round() / 10.0);
             faults.push(Fault { timetable, text, kind, size });
         }

@@ -40,8 +40,6 @@ pub fn gather(root: &Path) -> anyhow::Result<Gathered> {
 fn read_run(root: &Path, folder: &Folder) -> anyhow::Result<Option<Run>> {
     let path = Path::new(".").join(folder.path().strip_prefix(root).unwrap_or(folder.path()));
     let Some(result) = folder.read_result()? else { return Ok(None) };
-    let file = folder.path().join("result.json");
-    let faults: Faults = serde_json::from_slice(&fs::read(&file)?)
-        .with_context(|| format!("{} is not a result", file.display()))?;
+    let faults = Faults::of(&result);
     Ok(Some(Run::new(path, result, faults)))
 }

@@ -1,50 +1,20 @@
-//! What a result says of its injected faults, by the names in `result.json`.
+//! What a result says of its injected faults.
 
-use serde::{Deserialize, Serialize};
+use passive_client::run::Recovery;
+pub use passive_client::run::SteadyFault;
+use vlab_experiment::results::RunResult;
 use vlab_experiment::stats::mean;
 
 use super::fields::{RECOVERY, RIGHT_SHARE, STABLE_SHARE};
 use super::{Run, Series, Summary};
 use crate::caveats::Caveats;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
 pub struct Faults {
-    #[serde(rename = "faults")]
-    timetable: Vec<String>,
+    has_timetable: bool,
     pub first_convergence_s: Option<f64>,
-    #[serde(rename = "recoveries")]
-    pub strikes: Vec<Strike>,
-    #[serde(rename = "steady_faults")]
+    /// In an older result, each has only `fault`, `ended_s` and `recovery_s`.
+    pub strikes: Vec<Recovery>,
     pub steady: Vec<SteadyFault>,
-}
-
-/// One time that a fault struck. An older result has only `fault`, `ended_s` and `recovery_s`.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Strike {
-    pub fault: String,
-    strike: Option<u64>,
-    pub kind: Option<String>,
-    struck_s: Option<f64>,
-    ended_s: Option<f64>,
-    pub recovery_s: Option<f64>,
-    stable_before: Option<bool>,
-    struck_again: Option<bool>,
-    pub nodes_hit: Option<f64>,
-    moves: Option<f64>,
-    nodes_moved: Option<f64>,
-    spread_hops: Option<f64>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct SteadyFault {
-    pub fault: String,
-    from_s: Option<f64>,
-    pub strikes: Option<f64>,
-    pub right_share: Option<f64>,
-    pub stable_share: Option<f64>,
 }
 
 /// A figure of each strike.
@@ -52,50 +22,60 @@ pub struct SteadyFault {
 pub struct Measure {
     /// The counter that is its mean over a run.
     pub name: &'static str,
-    of: fn(&Strike) -> Option<f64>,
+    of: fn(&Recovery) -> Option<f64>,
 }
 
 impl Measure {
     pub const TIME: Self = Self { name: RECOVERY, of: |strike| strike.recovery_s };
-    pub const NODES_HIT: Self = Self { name: "nodes_hit", of: |strike| strike.nodes_hit };
-    pub const MOVES: Self = Self { name: "moves_to_recover", of: |strike| strike.moves };
-    pub const NODES_MOVED: Self = Self { name: "nodes_moved", of: |strike| strike.nodes_moved };
-    pub const SPREAD: Self = Self { name: "spread_hops", of: |strike| strike.spread_hops };
+    pub const NODES_HIT: Self =
+        Self { name: "nodes_hit", of: |strike| Some(strike.nodes_hit? as f64) };
+    pub const MOVES: Self =
+        Self { name: "moves_to_recover", of: |strike| Some(strike.moves? as f64) };
+    pub const NODES_MOVED: Self =
+        Self { name: "nodes_moved", of: |strike| Some(strike.nodes_moved? as f64) };
+    pub const SPREAD: Self =
+        Self { name: "spread_hops", of: |strike| strike.spread_hops.map(f64::from) };
     const ALL: [Self; 5] =
         [Self::TIME, Self::NODES_HIT, Self::MOVES, Self::NODES_MOVED, Self::SPREAD];
 
     /// The mean over the strikes that have it, and what a reader must know of that.
-    fn over<'a>(self, strikes: impl Iterator<Item = &'a Strike>) -> (Option<f64>, Caveats) {
+    fn over<'a>(self, strikes: impl Iterator<Item = &'a Recovery>) -> (Option<f64>, Caveats) {
         let mut values = Vec::new();
         let mut caveats = Caveats::empty();
         for strike in strikes {
             let value = (self.of)(strike);
             values.extend(value);
-            caveats |= if value.is_some() { strike.caveats() } else { Caveats::PARTIAL };
+            caveats |= if value.is_some() { caveats_of_strike(strike) } else { Caveats::PARTIAL };
         }
         (mean(&values), caveats)
     }
 }
 
-impl Strike {
-    /// When it struck, or else when it ended, which is all that an older result tells.
-    pub fn time(&self) -> Option<f64> {
-        self.struck_s.or(self.ended_s)
-    }
-
-    pub fn caveats(&self) -> Caveats {
-        Caveats::UNSTABLE.when(self.stable_before == Some(false) || self.struck_again == Some(true))
-            | Caveats::UNKNOWN_STABILITY.when(self.stable_before.is_none())
-    }
+fn caveats_of_strike(strike: &Recovery) -> Caveats {
+    Caveats::UNSTABLE.when(strike.stable_before == Some(false) || strike.struck_again == Some(true))
+        | Caveats::UNKNOWN_STABILITY.when(strike.stable_before.is_none())
 }
 
 impl Faults {
+    pub fn of(RunResult { spec, outcome, .. }: &RunResult) -> Self {
+        Self {
+            has_timetable: !spec.setup.faults.is_empty(),
+            first_convergence_s: outcome.first_convergence_s,
+            strikes: outcome.recoveries.clone(),
+            steady: outcome.steady_faults.clone(),
+        }
+    }
+
+    pub fn caveats_of_strikes(&self) -> Caveats {
+        self.strikes.iter().map(caveats_of_strike).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.timetable.is_empty() && self.strikes.is_empty() && self.steady.is_empty()
+        !self.has_timetable && self.strikes.is_empty() && self.steady.is_empty()
     }
 
     /// In order.
-    pub fn strikes_of<'a>(&'a self, fault: &'a str) -> impl Iterator<Item = &'a Strike> {
+    pub fn strikes_of<'a>(&'a self, fault: &'a str) -> impl Iterator<Item = &'a Recovery> {
         self.strikes.iter().filter(move |strike| strike.fault == fault)
     }
 
@@ -120,7 +100,7 @@ impl Faults {
 
     pub(super) fn caveats_of_convergence(&self) -> Caveats {
         let steady = self.steady.iter().filter_map(|steady| steady.from_s);
-        let mut times = self.strikes.iter().filter_map(Strike::time).chain(steady);
+        let mut times = self.strikes.iter().filter_map(Recovery::time).chain(steady);
         let was_struck_first =
             self.first_convergence_s.is_some_and(|stable| times.any(|time| time < stable));
         Caveats::FIRST_CONVERGENCE.when(!self.is_empty()) | Caveats::UNSTABLE.when(was_struck_first)
@@ -140,7 +120,7 @@ impl Series {
     }
 
     /// Of the runs that converged.
-    pub fn strikes_of<'a>(&'a self, fault: &'a str) -> impl Iterator<Item = &'a Strike> {
+    pub fn strikes_of<'a>(&'a self, fault: &'a str) -> impl Iterator<Item = &'a Recovery> {
         let converged = self.runs.iter().filter(|run| run.has_converged());
         converged.flat_map(move |run| run.faults.strikes_of(fault))
     }

@@ -82,7 +82,7 @@ pub fn steady_faults(study: &Study) -> Option<Table> {
                 if run.has_converged() { figure(steady) } else { None }
             })
         };
-        let strikes = summary(Estimate::of_amounts, |steady| steady.strikes);
+        let strikes = summary(Estimate::of_amounts, |steady| Some(steady.strikes as f64));
         let right = summary(Estimate::of_shares, |steady| steady.right_share);
         let stable = summary(Estimate::of_shares, |steady| steady.stable_share);
         row.figure("Strikes", mean_and_interval(strikes, Unit::Count))
