@@ -128,7 +128,7 @@ fn measure(test: Test, load: Load) {
         100.0 * busy.as_secs_f64() / elapsed.as_secs_f64(),
         stats.overlaps,
     );
-    match (load, detection.p50(), detection.p99()) {
+    match (load, detection.quantile(0.5), detection.quantile(0.99)) {
         (Load::Paced, Some(p50), Some(p99)) => println!("; detection p50 {p50:?}, p99 {p99:?}"),
         _ => println!(),
     }

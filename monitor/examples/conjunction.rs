@@ -57,7 +57,7 @@ async fn watch() -> Result<Vec<usize>, Box<dyn Error>> {
         *n += u64::from(down);
         report(reporter, id, *n, down).await?;
         println!("replica {id} is {}", if down { "down" } else { "up" });
-        if reporter.noticed(*n) {
+        if reporter.noticed_since(*n) {
             println!("notice: all {REPLICAS} replicas are down");
             violations.push(step);
         }

@@ -18,7 +18,7 @@ pub struct Latency {
 
 impl Latency {
     /// Adds one sample.
-    pub fn record(&mut self, delay: Duration) {
+    pub(crate) fn record(&mut self, delay: Duration) {
         self.add(crate::nanos(delay).div_ceil(1000), 1);
     }
 
@@ -41,16 +41,6 @@ impl Latency {
             passed >= rank
         });
         bucket.or(self.buckets.last()).map(|&(micros, _)| Duration::from_micros(micros))
-    }
-
-    /// The median.
-    pub fn p50(&self) -> Option<Duration> {
-        self.quantile(0.5)
-    }
-
-    /// The 99th percentile.
-    pub fn p99(&self) -> Option<Duration> {
-        self.quantile(0.99)
     }
 
     fn add(&mut self, micros: u64, count: u64) {

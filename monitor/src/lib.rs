@@ -26,11 +26,21 @@
 //!     // Neither has seen the other finish, so both think that they hold the lock.
 //!     client.enter(1, &[Section { edge: (4, 7), side, n: 1, seen: 0 }]);
 //! }
-//! clients[0].wait_noticed(1).await;
+//! for client in &clients {
+//!     assert!(client.flush(Duration::from_secs(60)).await);
+//! }
 //! assert_eq!(monitor.stats().overlaps, 1);
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # Markers
+//!
+//! Under [`Test::Markers`] a monitor also raises the false alarms of one that sees the lock's
+//! markers on the replicas. Each lock is then an attempt of its own. It is entered when the marker
+//! "in" is sent, and left when every replica has acknowledged "out". If one side hands a lock over
+//! cleanly, and the other's "in" is sent before that, both get a notice. The monitor judges this by
+//! the two clients' wall clocks, once it has both reports.
 //!
 //! # Grants
 //!
@@ -73,8 +83,8 @@
 //! |---|---|---|
 //! | Frame | 4 MiB; a hello or a reply, 4 KiB | The connection closes. |
 //! | Sections or intents in one call | 150,000 | Counted in `dropped`; `NoAnswer`. |
-//! | Open attempts of one client | 1,024 | Counted in `dropped`. |
-//! | Queue to one monitor | 1 MiB (`queue_bytes`), plus the table of versions | The connection is lost and made anew. |
+//! | Open attempts of one client | 150,000 | Counted in `dropped`. |
+//! | Queue to one monitor | 1 MiB, plus the table of versions | The connection is lost and made anew. |
 //! | Unread replies to one client | 256 KiB | The connection closes. |
 //! | Time to say hello | 30 s | The connection closes. |
 //!
@@ -89,20 +99,17 @@ mod latency;
 mod report;
 mod reporter;
 mod server;
+#[cfg(test)]
+mod tests;
 mod wire;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use latency::Latency;
-pub use report::{Answer, Edge, Intent, Notice, Refusal, Section, shard_of};
-pub use reporter::{LinkStats, OwnNode, Reporter, ReporterSettings, ReporterStats};
+use report::shard_of;
+pub use report::{Answer, Edge, Intent, Notice, OwnNode, Refusal, Section};
+pub use reporter::{LinkStats, Reporter, ReporterSettings, ReporterStats};
 pub use server::{Monitor, Settings, Stats, Test};
-
-/// Locks past poisoning, so that stats stay readable after a panic elsewhere.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn nanos(time: Duration) -> u64 {
     time.as_nanos().try_into().unwrap_or(u64::MAX)

@@ -21,6 +21,17 @@ pub struct Section {
     pub seen: u64,
 }
 
+/// One of this client's nodes, for [`Reporter::announce`](crate::Reporter::announce).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OwnNode {
+    /// The node's id, as edges spell it.
+    pub id: u32,
+    /// Its highest version, written or about to be. Neighbours get no grant until they read it.
+    pub version: u64,
+    /// Its neighbours that belong to other clients.
+    pub foreign_neighbours: Vec<u32>,
+}
+
 /// A notice, as [`Reporter::take_notices`](crate::Reporter::take_notices) gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -85,7 +96,7 @@ pub(crate) struct Announcement {
 }
 
 /// Which of `shards` monitors watches `edge`. The hash is part of the wire format.
-pub fn shard_of(edge: Edge, shards: u32) -> u32 {
+pub(crate) fn shard_of(edge: Edge, shards: u32) -> u32 {
     let key = u64::from(edge.0) << 32 | u64::from(edge.1);
     let mixed = key.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let mixed = (mixed ^ mixed >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);

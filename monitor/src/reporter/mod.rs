@@ -1,73 +1,24 @@
 //! The client's end: reports sections, hears notices, and asks for grants.
 
+mod dial;
 mod link;
+mod settings;
 mod state;
 mod stats;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Duration;
 
+use dial::Shared;
+use parking_lot::{Mutex, MutexGuard};
+pub use settings::ReporterSettings;
 use state::State;
 pub use stats::{LinkStats, ReporterStats};
 use tokio::sync::Notify;
 use voldemort_proto::env::{Address, Env, Task};
 
-use crate::{Answer, Intent, Notice, Section, lock};
-
-/// How a [`Reporter`] is set up.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ReporterSettings {
-    /// The run's token, as the monitors have it.
-    pub run: String,
-    /// This client's id.
-    pub client: u32,
-    /// Must rise with each start of this client, and so with each reporter made for it.
-    pub incarnation: u32,
-    /// How many monitors the run has. 0 counts as 1.
-    pub shards: u32,
-    /// Bytes that may wait for one monitor. Past that, its connection counts as lost.
-    pub queue_bytes: usize,
-    /// How often a monitor is pinged, and how long it has to answer. Must exceed the round trip.
-    pub patience: Duration,
-    /// Whether every notice is kept until [`Reporter::take_notices`] is called.
-    pub keeps_notices: bool,
-}
-
-impl ReporterSettings {
-    /// Incarnation 0 of `client`, with one monitor, a queue of 1 MiB and 5 s of patience.
-    pub fn new(run: impl Into<String>, client: u32) -> Self {
-        Self {
-            run: run.into(),
-            client,
-            incarnation: 0,
-            shards: 1,
-            queue_bytes: 1 << 20,
-            patience: Duration::from_secs(5),
-            keeps_notices: false,
-        }
-    }
-}
-
-/// One of this client's nodes, for [`Reporter::announce`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OwnNode {
-    /// The node's id, as edges spell it.
-    pub id: u32,
-    /// Its highest version, written or about to be. Neighbours get no grant until they read it.
-    pub version: u64,
-    /// Its neighbours that belong to other clients.
-    pub foreign_neighbours: Vec<u32>,
-}
-
-struct Shared {
-    env: Env,
-    settings: ReporterSettings,
-    state: Mutex<State>,
-    /// Signalled after a reply has arrived or a connection has ended.
-    changed: Notify,
-}
+use crate::{Answer, Intent, Notice, OwnNode, Section};
 
 /// One client's connections to all monitors of its run.
 ///
@@ -101,7 +52,7 @@ impl Reporter {
     /// If `shard` is not below [`ReporterSettings::shards`].
     pub fn set_address(&self, shard: u32, address: Address) {
         let shard = shard as usize;
-        let mut tasks = lock(&self.tasks);
+        let mut tasks = self.tasks.lock();
         let dial = {
             let mut state = self.state();
             let link = &mut state.links[shard];
@@ -114,7 +65,7 @@ impl Reporter {
             link.address = Some(address.clone());
             state.disconnect(shard)
         };
-        let maintain = link::maintain(self.shared.clone(), shard, address, dial);
+        let maintain = dial::maintain(self.shared.clone(), shard, address, dial);
         tasks[shard] = Some(self.shared.env.start(maintain));
         self.shared.changed.notify_waiters();
     }
@@ -132,7 +83,7 @@ impl Reporter {
 
     /// Reports that `attempt` now holds these sections, in one frame per monitor concerned.
     ///
-    /// Give each attempt a number of its own, and end it with [`exit`](Self::exit). A monitor
+    /// Give each attempt a higher number than the last, and end it with [`exit`](Self::exit). A monitor
     /// that is away hears of the attempt if it connects before then.
     pub fn enter(&self, attempt: u64, sections: &[Section]) {
         self.state().enter(&self.shared.env, attempt, sections);
@@ -143,9 +94,9 @@ impl Reporter {
         self.state().exit(&self.shared.env, attempt);
     }
 
-    /// Whether `attempt` is open and has got a notice.
-    pub fn noticed(&self, attempt: u64) -> bool {
-        self.state().noticed(attempt)
+    /// Whether `attempt` or a later one has got a notice.
+    pub fn noticed_since(&self, attempt: u64) -> bool {
+        self.state().highest_noticed >= Some(attempt)
     }
 
     /// The notices received so far, late ones included.
@@ -153,9 +104,9 @@ impl Reporter {
         self.state().stats.notices
     }
 
-    /// Waits until [`noticed`](Self::noticed) holds, which may be never. Safe to cancel.
-    pub async fn wait_noticed(&self, attempt: u64) {
-        self.wait_for(|| self.noticed(attempt).then_some(())).await;
+    #[cfg(test)]
+    pub(crate) async fn wait_noticed(&self, attempt: u64) {
+        self.wait_for(|| self.noticed_since(attempt).then_some(())).await;
     }
 
     /// The notices since the last call, under [`ReporterSettings::keeps_notices`].
@@ -247,7 +198,7 @@ impl Reporter {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.shared.state)
+        self.shared.state.lock()
     }
 }
 

@@ -6,11 +6,11 @@ use std::time::Duration;
 use smallvec::SmallVec;
 use voldemort_proto::env::Env;
 
+use super::ReporterStats;
 use super::link::Link;
-use super::{OwnNode, ReporterStats};
 use crate::report::Announcement;
 use crate::wire::{BadFrame, Ended, MAX_ITEMS, MAX_OPEN_ATTEMPTS, Outbox, Reply, Request};
-use crate::{Answer, Edge, Intent, Notice, Refusal, Section, nanos, shard_of};
+use crate::{Answer, Edge, Intent, Notice, OwnNode, Refusal, Section, nanos, shard_of};
 
 type Shards = SmallVec<[usize; 4]>;
 
@@ -23,7 +23,6 @@ struct OpenAttempt {
     sections: SmallVec<[Section; 4]>,
     /// The shards that have not been sent this attempt yet.
     unsent: Shards,
-    noticed: bool,
 }
 
 impl OpenAttempt {
@@ -45,7 +44,8 @@ pub(super) struct State {
     pub links: Vec<Link>,
     pub stats: ReporterStats,
     pub kept_notices: Option<Vec<Notice>>,
-    open: Vec<OpenAttempt>,
+    pub highest_noticed: Option<u64>,
+    open: BTreeMap<u64, OpenAttempt>,
     /// Each own node's highest announced or written version.
     versions: BTreeMap<u32, u64>,
     /// Each own node's neighbours in other clients.
@@ -85,7 +85,6 @@ impl State {
             stamp: nanos(env.now()),
             sections: sections.into(),
             unsent: Shards::new(),
-            noticed: false,
         };
         open.sections.sort_by_key(|section| self.shard(section.edge));
         let allowed = self.open.len() < MAX_OPEN_ATTEMPTS && sections.len() <= MAX_ITEMS;
@@ -100,22 +99,17 @@ impl State {
             }
         }
         if allowed {
-            self.open.push(open);
+            self.open.insert(attempt, open);
         }
     }
 
     pub fn exit(&mut self, env: &Env, attempt: u64) {
-        let Some(at) = self.open.iter().position(|open| open.attempt == attempt) else { return };
-        let open = self.open.remove(at);
+        let Some(open) = self.open.remove(&attempt) else { return };
         let frame = Request::Exit { attempt, time: nanos(env.unix_time()) };
         for (shard, _) in by_shard(&open.sections, self.links.len(), |section| section.edge) {
             self.links[shard].send(&frame);
         }
         open.unsent.iter().for_each(|&shard| self.links[shard].stats.dropped += 1);
-    }
-
-    pub fn noticed(&self, attempt: u64) -> bool {
-        self.open.iter().any(|open| open.attempt == attempt && open.noticed)
     }
 
     pub fn raise(&mut self, node: u32, version: u64) {
@@ -253,10 +247,10 @@ impl State {
 
     /// Tells a monitor all that it may have missed or forgotten, ahead of any other frame.
     fn resume(&mut self, env: &Env, shard: usize) {
-        let open = self.open.iter().map(|open| open.attempt).collect();
+        let open = self.open.keys().copied().collect();
         self.links[shard].send_state(&Request::Resume { time: nanos(env.unix_time()), open });
         self.announce(shard, &self.neighbours.keys().copied().collect::<Vec<_>>());
-        for open in &mut self.open {
+        for open in self.open.values_mut() {
             open.unsent.retain(|unsent| *unsent != shard);
             let mut shares = by_shard(&open.sections, self.links.len(), |section| section.edge);
             if let Some((_, share)) = shares.find(|share| share.0 == shard) {
@@ -270,10 +264,8 @@ impl State {
             kept.push(Notice { attempt, at: env.now(), is_detection });
         }
         self.stats.notices += 1;
-        match self.open.iter_mut().find(|open| open.attempt == attempt) {
-            Some(open) => open.noticed = true,
-            None => self.stats.late_notices += 1,
-        }
+        self.stats.late_notices += u64::from(!self.open.contains_key(&attempt));
+        self.highest_noticed = self.highest_noticed.max(Some(attempt));
     }
 
     /// Files one monitor's reply. Numbers are never reused, so that of an abandoned request

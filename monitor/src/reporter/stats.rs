@@ -61,11 +61,6 @@ impl ReporterStats {
         self.shards(|link| link.losses > 0)
     }
 
-    /// Frames never sent, over all monitors.
-    pub fn dropped(&self) -> u64 {
-        self.monitors.iter().map(|link| link.dropped).sum()
-    }
-
     fn shards(&self, wanted: impl Fn(&LinkStats) -> bool) -> Vec<u32> {
         (0..).zip(&self.monitors).filter(|(_, link)| wanted(link)).map(|(shard, _)| shard).collect()
     }

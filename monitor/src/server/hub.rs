@@ -1,11 +1,11 @@
 //! A monitor's state, and what each frame does to it. No I/O.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::grants::Grants;
 use super::{Settings, Stats};
-use crate::detect::{Owner, Property, Verdict};
+use crate::detect::{HandOvers, Owner, Property, Verdict};
 use crate::wire::{BadFrame, Ended, Hello, MAX_OPEN_ATTEMPTS, Outbox, Reply, Request};
 use crate::{Intent, Refusal, Section};
 
@@ -37,10 +37,11 @@ struct OpenAttempt {
 pub(super) struct Hub {
     settings: Settings,
     property: Box<dyn Property>,
+    pub hand_overs: Option<HandOvers>,
     grants: Grants,
     clients: BTreeMap<u32, Client>,
     /// By client. A lost connection ends no attempt: the client may be alive and still inside.
-    open: BTreeMap<u32, Vec<(Owner, OpenAttempt)>>,
+    open: BTreeMap<u32, BTreeMap<Owner, OpenAttempt>>,
     others: Vec<Owner>,
     stats: Stats,
     pub on_conflict: Box<dyn FnMut(&Stats) + Send>,
@@ -51,6 +52,7 @@ impl Hub {
         Self {
             settings,
             property,
+            hand_overs: None,
             grants: Grants::default(),
             clients: BTreeMap::new(),
             open: BTreeMap::new(),
@@ -126,14 +128,16 @@ impl Hub {
         if self.clients.get(&from.client).is_none_or(|client| client.caller != from) {
             return Err(Ended::Replaced);
         }
-        let conflicts = |stats: &Stats| [stats.overlaps, stats.notices, stats.refusals];
+        let conflicts =
+            |stats: &Stats| [stats.overlaps, stats.false_alarms, stats.notices, stats.refusals];
         let before = conflicts(&self.stats);
         match frame {
             Request::Hello { .. } => return Err(BadFrame::Greeting.into()),
             Request::Resume { time, open } => {
-                self.close(from.client, time, |owner| {
-                    owner.incarnation != from.incarnation || !open.contains(&owner.attempt)
-                });
+                let still_open: BTreeSet<_> = open.iter().map(|&it| from.owner(it)).collect();
+                let known = self.open.get(&from.client).into_iter().flat_map(BTreeMap::keys);
+                let ended: Vec<_> = known.filter(|it| !still_open.contains(it)).copied().collect();
+                ended.into_iter().for_each(|owner| self.close(owner, time));
             }
             Request::Announce { versions } => {
                 check_sides(versions.iter().map(|version| version.side), 2)?;
@@ -143,11 +147,8 @@ impl Hub {
                 check_sides(sections.iter().map(|section| section.side), self.property.sides())?;
                 let reply = self.enter(from.owner(attempt), time, stamp, sections.into_owned())?;
                 self.stats.notices += u64::from(reply.is_some_and(|reply| outbox.push(&reply)));
-                self.notify_others();
             }
-            Request::Exit { attempt, time } => {
-                self.close(from.client, time, |owner| owner == from.owner(attempt));
-            }
+            Request::Exit { attempt, time } => self.close(from.owner(attempt), time),
             Request::Ask { request, intents } => {
                 check_sides(intents.iter().map(|intent| intent.side), 2)?;
                 outbox.push(&self.decide(request, &intents));
@@ -157,6 +158,7 @@ impl Hub {
                 outbox.push(&Reply::Pong { mark });
             }
         }
+        self.notify_others();
         if conflicts(&self.stats) != before {
             (self.on_conflict)(&self.stats);
         }
@@ -173,7 +175,7 @@ impl Hub {
     ) -> Result<Option<Reply>, BadFrame> {
         let attempt = owner.attempt;
         let open = self.open.entry(owner.client).or_default();
-        if let Some((_, known)) = open.iter().find(|(known, _)| *known == owner) {
+        if let Some(known) = open.get(&owner) {
             // Sent again after a reconnection, which may have swallowed the notice.
             return Ok(known.noticed.then_some(Reply::Notice { attempt }));
         }
@@ -192,9 +194,15 @@ impl Hub {
                 }
                 Verdict::Uncertain => self.stats.uncertain += 1,
             }
+            if let Some(pair) =
+                self.hand_overs.as_mut().and_then(|it| it.enter(section, owner, time))
+            {
+                self.stats.false_alarms += 1;
+                self.others.extend(pair);
+            }
         }
         self.stats.events += sections.len() as u64;
-        open.push((owner, OpenAttempt { sections, noticed }));
+        open.insert(owner, OpenAttempt { sections, noticed });
         // A notice sent only to be safe is no detection, and must not be timed as one.
         Ok(match (noticed, self.stats.overlaps > before) {
             (true, true) => Some(Reply::Detected { attempt, stamp }),
@@ -207,8 +215,7 @@ impl Hub {
         self.others.sort_unstable();
         self.others.dedup();
         for other in self.others.drain(..) {
-            let mut attempts = self.open.get_mut(&other.client).into_iter().flatten();
-            if let Some((_, open)) = attempts.find(|(owner, _)| *owner == other) {
+            if let Some(open) = self.open.get_mut(&other.client).and_then(|it| it.get_mut(&other)) {
                 open.noticed = true;
             }
             // A restarted client counts its attempts afresh, so its predecessor's are not for it.
@@ -221,11 +228,17 @@ impl Hub {
         }
     }
 
-    fn close(&mut self, client: u32, time: u64, ended: impl Fn(Owner) -> bool) {
-        let Some(open) = self.open.get_mut(&client) else { return };
-        for (_, attempt) in open.extract_if(.., |(owner, _)| ended(*owner)) {
-            attempt.sections.iter().for_each(|section| self.property.exit(section, time));
-            self.stats.events += attempt.sections.len() as u64;
+    fn close(&mut self, owner: Owner, time: u64) {
+        let attempt = self.open.get_mut(&owner.client).and_then(|open| open.remove(&owner));
+        for section in attempt.iter().flat_map(|attempt| &attempt.sections) {
+            self.property.exit(section, time);
+            self.stats.events += 1;
+            if let Some(pair) =
+                self.hand_overs.as_mut().and_then(|it| it.exit(section, owner, time))
+            {
+                self.stats.false_alarms += 1;
+                self.others.extend(pair);
+            }
         }
     }
 

@@ -2,26 +2,27 @@
 
 mod grants;
 mod hub;
+mod settings;
 mod stats;
 
 use std::fmt;
 use std::pin::pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::BytesMut;
 use futures_util::StreamExt;
 use futures_util::stream::{FuturesUnordered, repeat};
 use hub::{Caller, Hub};
-use serde::{Deserialize, Serialize};
+use parking_lot::Mutex;
+pub use settings::{Settings, Test};
 pub use stats::Stats;
 use tokio::io::AsyncWriteExt;
 use tokio_util::sync::CancellationToken;
 use voldemort_proto::env::{Env, Listener, Stream};
 
-use crate::detect::{Conjunction, MutualExclusion, Property};
-use crate::lock;
+use crate::detect::{Conjunction, HandOvers, MutualExclusion, Property};
 use crate::wire::{
     BadFrame, Ended, Frame, MAX_FRAME, MAX_SHORT_FRAME, Outbox, Reply, Request, pump, split_frame,
 };
@@ -31,45 +32,6 @@ const REPLY_QUEUE: usize = 256 << 10;
 const HELLO_TIMEOUT: Duration = Duration::from_secs(30);
 const FAREWELL_TIMEOUT: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-
-/// How a monitor decides that two sections conflict.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Test {
-    /// Neither had seen the other finish. See [`MutualExclusion`].
-    #[default]
-    Counter,
-    /// Their times overlap, give or take the skew. See [`Conjunction`].
-    Clock {
-        /// The most by which two clients' wall clocks differ.
-        skew: Duration,
-    },
-}
-
-/// How a [`Monitor`] is set up.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Settings {
-    /// Reporters with another token are turned away. It guards against mix-ups and is no secret.
-    pub run: String,
-    /// This monitor's number, from 0.
-    pub shard: u32,
-    /// How many monitors the run has. Reporters must agree on this and on `shard`.
-    pub shards: u32,
-    /// Raise this at each start of a shard's monitor. A reporter never goes back to a lower one,
-    /// so a replaced process that is still alive cannot grant from outdated announcements.
-    pub generation: u64,
-    /// The test for mutual exclusion.
-    pub test: Test,
-}
-
-impl Settings {
-    /// The only monitor of `run`, with the counter test.
-    pub fn new(run: impl Into<String>) -> Self {
-        Self { run: run.into(), shard: 0, shards: 1, generation: 0, test: Test::default() }
-    }
-}
 
 /// One monitor. Clones share it: serve with one, and read live [`Stats`] from another.
 #[derive(Clone)]
@@ -90,6 +52,11 @@ impl Monitor {
     pub fn new(settings: Settings) -> Self {
         match settings.test {
             Test::Counter => Self::with_property(settings, MutualExclusion::default()),
+            Test::Markers => {
+                let monitor = Self::with_property(settings, MutualExclusion::default());
+                monitor.hub.lock().hand_overs = Some(HandOvers::default());
+                monitor
+            }
             Test::Clock { skew } => Self::with_property(settings, Conjunction::new(2, skew)),
         }
     }
@@ -109,13 +76,14 @@ impl Monitor {
 
     /// The counters as they are now. Takes time in proportion to the number of edges.
     pub fn stats(&self) -> Stats {
-        lock(&self.hub).stats()
+        self.hub.lock().stats()
     }
 
-    /// Calls `listener` each time that `overlaps`, `notices` or `refusals` rises, in place of any
-    /// earlier listener. It must not call this monitor, and the gauges that it sees are zero.
+    /// Calls `listener` each time that `overlaps`, `false_alarms`, `notices` or `refusals` rises,
+    /// in place of any earlier listener. It must not call this monitor, and the gauges that it sees
+    /// are zero.
     pub fn on_conflict(&self, listener: impl FnMut(&Stats) + Send + 'static) {
-        lock(&self.hub).on_conflict = Box::new(listener);
+        self.hub.lock().on_conflict = Box::new(listener);
     }
 
     /// Serves reporters until `stop` is cancelled or the future is dropped, which closes every
@@ -132,7 +100,7 @@ impl Monitor {
                 Some(()) = connections.next() => {}
             }
         }
-        lock(&self.hub).hang_up_all();
+        self.hub.lock().hang_up_all();
     }
 
     async fn converse(&self, env: &Env, mut stream: Stream) {
@@ -152,7 +120,7 @@ impl Monitor {
                 Err(_) => Ended::Silent,
             }
         };
-        lock(hub).hang_up(caller, &why);
+        hub.lock().hang_up(caller, &why);
         match why {
             Ended::Closed | Ended::Io(_) | Ended::Replaced => {
                 tracing::debug!(?caller, "connection ended: {why}");
@@ -179,7 +147,7 @@ impl Monitor {
         outbox: &Outbox,
         input: &mut &[u8],
     ) -> Result<(), Ended> {
-        let mut hub = lock(*chosen);
+        let mut hub = chosen.lock();
         loop {
             let limit = if caller.is_some() { MAX_FRAME } else { MAX_SHORT_FRAME };
             let Some(body) = split_frame(input, limit)? else { return Ok(()) };
@@ -187,10 +155,10 @@ impl Monitor {
                 (Some(caller), request) => hub.handle(caller, outbox, request)?,
                 (None, Request::Hello { hello, .. }) => {
                     if let Some(second) = self.second_hub.as_deref()
-                        && lock(second).serves(&hello.run)
+                        && second.lock().serves(&hello.run)
                     {
                         *chosen = second;
-                        hub = lock(second);
+                        hub = second.lock();
                     }
                     *caller = Some(hub.admit(hello, outbox)?);
                 }

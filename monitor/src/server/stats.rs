@@ -13,6 +13,8 @@ pub struct Stats {
     pub events: u64,
     /// Pairs of sections that met the test. Every real overlap does, and so do some near misses.
     pub overlaps: u64,
+    /// Under [`Test::Markers`](crate::Test::Markers), the clean hand-overs that raised an alarm.
+    pub false_alarms: u64,
     /// Sections reported too late to be judged exactly. Above 0, `overlaps` may be too low.
     pub uncertain: u64,
     /// Notices sent.
@@ -44,6 +46,7 @@ impl Stats {
     pub fn merge(&mut self, other: &Self) {
         self.events += other.events;
         self.overlaps = self.overlaps.saturating_add(other.overlaps);
+        self.false_alarms += other.false_alarms;
         self.uncertain += other.uncertain;
         self.notices += other.notices;
         self.grants += other.grants;

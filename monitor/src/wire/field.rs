@@ -8,6 +8,18 @@ use super::BadFrame;
 use crate::report::Announcement;
 use crate::{Edge, Intent, Section};
 
+/// Who is calling, and for which monitor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Hello {
+    pub client: u32,
+    pub incarnation: u32,
+    /// Rises with each connection that this incarnation tries.
+    pub dial: u64,
+    pub shard: u32,
+    pub shards: u32,
+    pub run: String,
+}
+
 pub(super) trait Field: Sized {
     fn put(&self, out: &mut BytesMut);
     fn get(input: &mut &[u8]) -> Result<Self, BadFrame>;
@@ -47,7 +59,7 @@ macro_rules! record {
 record!(Section: edge, side, n, seen);
 record!(Intent: edge, side, write, read);
 record!(Announcement: edge, side, version);
-record!(super::Hello: client, incarnation, dial, shard, shards, run);
+record!(Hello: client, incarnation, dial, shard, shards, run);
 
 impl Field for Edge {
     fn put(&self, out: &mut BytesMut) {

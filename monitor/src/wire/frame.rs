@@ -5,12 +5,12 @@ use std::borrow::Cow;
 use bytes::BytesMut;
 
 use super::BadFrame;
-use super::field::Field;
+use super::field::{Field, Hello};
+use super::limits::FORMAT;
 use crate::report::Announcement;
 use crate::{Edge, Intent, Section};
 
 const MAGIC: u32 = u32::from_be_bytes(*b"VLMN");
-pub(super) const FORMAT: u16 = 1;
 
 pub(crate) trait Frame: Sized {
     /// Appends the frame, length included.
@@ -105,18 +105,6 @@ impl Field for Format {
             _ => Err(BadFrame::Invalid("magic number")),
         }
     }
-}
-
-/// Who is calling, and for which monitor.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Hello {
-    pub client: u32,
-    pub incarnation: u32,
-    /// Rises with each connection that this incarnation tries.
-    pub dial: u64,
-    pub shard: u32,
-    pub shards: u32,
-    pub run: String,
 }
 
 impl From<Hello> for Request<'_> {

@@ -2,15 +2,15 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use bytes::{Buf, BytesMut};
+use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWrite};
 use voldemort_proto::env::Stream;
 
 use super::{BadFrame, Ended, Frame};
-use crate::lock;
 
 /// The room offered to each read.
 const READ_SIZE: usize = 16 << 10;
@@ -63,7 +63,7 @@ impl Outbox {
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut Queue) -> T) -> T {
-        let mut queue = lock(&self.0);
+        let mut queue = self.0.lock();
         let result = change(&mut queue);
         if let Some(pump) = queue.pump.take() {
             pump.wake();
@@ -73,7 +73,7 @@ impl Outbox {
 
     /// Writes until the queue is empty or the stream is full.
     fn drain(&self, stream: &mut Stream, cx: &mut Context<'_>) -> Result<(), Ended> {
-        let mut queue = lock(&self.0);
+        let mut queue = self.0.lock();
         queue.ended.take().map_or(Ok(()), Err)?;
         while !queue.bytes.is_empty() {
             match Pin::new(&mut *stream).poll_write(cx, &queue.bytes)? {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use monitor::Latency;
+use crate::Latency;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -17,7 +17,7 @@ proptest! {
         let mut all = parts.concat();
         all.sort_unstable();
         prop_assert_eq!(merged.count(), all.len() as u64);
-        for (share, found) in [(0.5, merged.p50()), (0.99, merged.p99()), (1.0, merged.quantile(1.0))] {
+        for (share, found) in [(0.5, merged.quantile(0.5)), (0.99, merged.quantile(0.99)), (1.0, merged.quantile(1.0))] {
             let exact = all[(share * all.len() as f64).ceil() as usize - 1];
             let found = found.unwrap().as_micros() as u64;
             prop_assert!((exact..=exact + exact / 64).contains(&found), "{found} for {exact}");
@@ -27,6 +27,6 @@ proptest! {
 
 #[test]
 fn no_samples_give_no_figure() {
-    assert_eq!(Latency::default().p99(), None);
-    assert_eq!(serde_json::from_str::<Latency>("[[5,0]]").unwrap().p50(), None);
+    assert_eq!(Latency::default().quantile(0.99), None);
+    assert_eq!(serde_json::from_str::<Latency>("[[5,0]]").unwrap().quantile(0.5), None);
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use monitor::Section;
-use monitor::detect::{Conjunction, MutualExclusion, Owner, Property, Verdict};
+use crate::Section;
+use crate::detect::{Conjunction, MutualExclusion, Owner, Property, Verdict};
 
 const LONG: u64 = 20_000;
 

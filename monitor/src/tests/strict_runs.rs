@@ -3,13 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use monitor::{Answer, Intent, OwnNode, Reporter};
+use crate::{Answer, Intent, OwnNode, Reporter};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use voldemort_proto::env::Env;
 use voldemort_proto::env::sim::{Direction, crash};
 
-use crate::support::*;
+use super::support::*;
 
 const SHARDS: u32 = 2;
 const WRITES: usize = 20;

@@ -1,9 +1,9 @@
 //! Monitors that are late, gone, silent or not ours.
 
-use monitor::{Reporter, ReporterSettings, Test};
+use crate::{Reporter, ReporterSettings, Test};
 use voldemort_proto::env::sim::{Direction, crash};
 
-use crate::support::*;
+use super::support::*;
 
 #[test]
 fn a_late_monitor_hears_of_open_attempts_and_the_rest_is_counted() {
@@ -13,7 +13,7 @@ fn a_late_monitor_hears_of_open_attempts_and_the_rest_is_counted() {
         a.exit(1);
         a.enter(2, &section(0, 2, 0));
         assert!(!a.wait_connected(ms(100)).await && !a.flush(ms(100)).await);
-        assert_eq!((a.stats().unreachable(), a.stats().dropped()), (vec![0], 2));
+        assert_eq!((a.stats().unreachable(), a.stats().monitors[0].dropped), (vec![0], 2));
 
         let servers = lab.monitors(1).await;
         a.set_address(0, servers[0].address.clone());
@@ -21,7 +21,7 @@ fn a_late_monitor_hears_of_open_attempts_and_the_rest_is_counted() {
         b.enter(1, &section(1, 1, 1));
         a.wait_noticed(2).await;
         a.exit(2);
-        assert_eq!((a.stats().unreachable(), a.stats().dropped()), (vec![], 2));
+        assert_eq!((a.stats().unreachable(), a.stats().monitors[0].dropped), (vec![], 2));
     });
 }
 
@@ -104,9 +104,18 @@ fn a_full_queue_costs_the_connection_and_is_counted() {
 fn attempts_that_never_exit_are_bounded() {
     simulate(async |lab| {
         let ([server], a, _b) = lab.pair(Test::Counter).await;
-        (1..=1030).for_each(|n| a.enter(n, &section(0, n, 0)));
+        let most = crate::wire::MAX_OPEN_ATTEMPTS as u64;
+        for n in 1..=most + 6 {
+            a.enter(n, &section(0, n, 0));
+            if n % 1000 == 0 {
+                lab.pause().await;
+            }
+        }
         assert!(a.flush(LONG).await);
-        assert_eq!((server.monitor.stats().open_sections, a.stats().dropped()), (1024, 6));
+        assert_eq!(
+            (server.monitor.stats().open_sections, a.stats().monitors[0].dropped),
+            (most, 6)
+        );
     });
 }
 

@@ -1,4 +1,4 @@
-//! The crate from outside: detection against an oracle, then monitors and reporters together.
+//! Detection against an oracle, then monitors and reporters together.
 
 mod connections;
 mod history;

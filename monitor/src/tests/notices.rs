@@ -1,9 +1,9 @@
 //! From reports to notices.
 
-use monitor::{Section, Stats, Test, shard_of};
+use crate::{Section, Stats, Test, shard_of};
 use voldemort_proto::env::sim::{Direction, crash};
 
-use crate::support::*;
+use super::support::*;
 
 #[test]
 fn both_sides_of_an_overlap_are_notified_and_a_hand_over_is_not() {
@@ -13,7 +13,7 @@ fn both_sides_of_an_overlap_are_notified_and_a_hand_over_is_not() {
         a.exit(1);
         b.enter(1, &section(1, 1, 1));
         lab.pause().await;
-        assert!(!b.noticed(1));
+        assert!(!b.noticed_since(1));
         a.enter(2, &section(0, 2, 0));
         tokio::join!(a.wait_noticed(2), b.wait_noticed(1));
         assert!(a.flush(LONG).await);
@@ -41,9 +41,9 @@ fn a_notice_for_an_old_attempt_is_measured_on_one_clock_and_aborts_nothing() {
         b.enter(2, &section(1, 2, 1));
         assert!(b.flush(LONG).await);
 
-        assert!(!b.noticed(1) && !b.noticed(2));
+        assert!(b.noticed_since(1) && !b.noticed_since(2));
         assert_eq!((b.stats().notices, b.stats().late_notices), (1, 1));
-        assert_eq!(b.stats().detection.p99(), Some(2 * ONE_WAY));
+        assert_eq!(b.stats().detection.quantile(0.99), Some(2 * ONE_WAY));
         assert_eq!(servers[0].monitor.stats().detection, b.stats().detection);
     });
 }
@@ -58,7 +58,7 @@ fn the_clock_test_allows_for_the_skew() {
             lab.env.sleep(ms(gap)).await;
             b.enter(n, &section(1, n, n));
             lab.pause().await;
-            assert_eq!(b.noticed(n), noticed);
+            assert_eq!(b.noticed_since(n), noticed);
             b.exit(n);
             lab.env.sleep(ms(100)).await;
         }
@@ -100,7 +100,7 @@ fn a_notice_lost_with_its_connection_is_sent_again_and_counted_once() {
         lab.disturb(0, Direction::ToClient, Trouble::Reset);
         b.enter(1, &section(1, 1, 0));
         b.wait_noticed(1).await;
-        assert!(!a.noticed(1));
+        assert!(!a.noticed_since(1));
         lab.heal();
         a.wait_noticed(1).await;
         let stats = server.monitor.stats();
@@ -143,6 +143,27 @@ fn a_dead_clients_section_ends_at_its_restart_and_its_notices_go_nowhere() {
         assert_eq!(servers[0].monitor.stats().open_sections, 1);
         b.enter(1, &section(1, 1, 0));
         lab.pause().await;
-        assert!(b.noticed(1) && !a.noticed(1));
+        assert!(b.noticed_since(1) && !a.noticed_since(1));
     });
+}
+
+#[test]
+fn a_hand_over_raises_a_false_alarm_only_while_the_marker_out_is_under_way() {
+    for is_under_way in [true, false] {
+        simulate(async |lab| {
+            let ([server], a, b) = lab.pair(Test::Markers).await;
+            a.enter(1, &section(0, 1, 0));
+            if !is_under_way {
+                a.exit(1);
+            }
+            lab.pause().await;
+            b.enter(1, &section(1, 1, 1));
+            lab.pause().await;
+            a.exit(1);
+            lab.pause().await;
+            let stats = server.monitor.stats();
+            assert_eq!((stats.overlaps, stats.false_alarms), (0, is_under_way.into()));
+            assert_eq!([a.noticed_since(1), b.noticed_since(1)], [is_under_way; 2]);
+        });
+    }
 }

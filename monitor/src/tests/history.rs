@@ -1,6 +1,6 @@
 //! Random histories of one edge, with the true times that a monitor never sees.
 
-use monitor::Section;
+use crate::Section;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};

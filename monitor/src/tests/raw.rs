@@ -1,10 +1,10 @@
 //! Frames spelled by hand from the table in `src/wire/mod.rs`, good and bad.
 
-use monitor::{Settings, Test};
+use crate::{Settings, Test};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use voldemort_proto::env::{Env, Stream};
 
-use crate::support::*;
+use super::support::*;
 
 fn frame(kind: u8, fields: &[&[u8]]) -> Vec<u8> {
     let fields = fields.concat();
@@ -79,7 +79,11 @@ fn a_bad_frame_costs_only_its_connection() {
         greeted(&enter(1, 2)),
         greeted(&frame(3, &[EDGE_BYTES, &[2], &long(0)])),
         greeted(&frame(6, &[&long(1), EDGE_BYTES, &[2], &long(0), &long(0)])),
-        greeted(&(1..=1025).flat_map(|attempt| enter(attempt, 0)).collect::<Vec<_>>()),
+        greeted(
+            &(0..=crate::wire::MAX_OPEN_ATTEMPTS as u64)
+                .flat_map(|attempt| enter(attempt, 0))
+                .collect::<Vec<_>>(),
+        ),
     ];
     for (case, bytes) in cases.iter().enumerate() {
         simulate(async |lab| {
@@ -89,8 +93,8 @@ fn a_bad_frame_costs_only_its_connection() {
             let closed = lab.env.timeout(ms(10), stream.read_to_end(&mut Vec::new())).await;
             assert!(closed.is_ok(), "case {case}");
             assert_eq!(server.monitor.stats().bad_frames, 1, "case {case}");
-            a.enter(1, &section(0, 2000, 0));
-            b.enter(1, &section(1, 1, 1999));
+            a.enter(1, &section(0, 200_000, 0));
+            b.enter(1, &section(1, 1, 199_999));
             tokio::join!(a.wait_noticed(1), b.wait_noticed(1));
             assert!(a.stats().lost().is_empty() && b.stats().lost().is_empty());
         });

@@ -1,9 +1,9 @@
 //! Grants, one situation at a time. Client 0 owns node 1, and client 1 owns node 2.
 
-use monitor::{Answer, Intent, OwnNode, Refusal, Reporter, Test};
+use crate::{Answer, Intent, OwnNode, Refusal, Reporter, Test};
 use voldemort_proto::env::sim::{Direction, crash};
 
-use crate::support::*;
+use super::support::*;
 
 const UNANNOUNCED: Answer = Answer::Refused(Refusal::Unannounced { edge: EDGE });
 

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use monitor::{Edge, Monitor, Reporter, ReporterSettings, Section, Settings, Test, shard_of};
+use crate::{Edge, Monitor, Reporter, ReporterSettings, Section, Settings, Test, shard_of};
 use tokio_util::sync::CancellationToken;
 use voldemort_proto::env::sim::{Direction, Fate, Hosts, Link, Network, Sim};
 use voldemort_proto::env::{Address, Env};

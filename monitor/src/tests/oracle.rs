@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use monitor::detect::{Conjunction, MutualExclusion, Owner, Property, Verdict};
+use crate::detect::{Conjunction, MutualExclusion, Owner, Property, Verdict};
 use proptest::prelude::*;
 
-use crate::history::{MS, Order, Report, Shape, Stay, draw};
+use super::history::{MS, Order, Report, Shape, Stay, draw};
 
 const ORDERS: [Order; 3] = [Order::Prompt, Order::Interleaved, Order::Shuffled];
 
