@@ -28,7 +28,7 @@ pub enum Ending {
     Terminated,
     /// The time limit was reached.
     TimeLimit,
-    /// These nodes, and perhaps others, kept returning to their earlier states.
+    /// These nodes, and perhaps others, stayed enabled and reached no new states.
     Livelock(Vec<NodeId>),
     /// Somebody stopped or cleaned it.
     Stopped,

@@ -23,11 +23,11 @@ pub use instance::{decode_instance, encode_instance};
 pub use journal::{Alarm, Chunk, Journal, Move, Sample, StrikeEntry, nanos};
 pub use keys::{Keys, RUN_LIST, Slot, check_id, list_entry};
 pub use manifest::{CHUNK_BYTES, Manifest};
-pub use share::{Share, whole_graph};
+pub use share::Share;
 pub use states::States;
 pub use status::{
     ClientReport, DetectorReport, Incident, Links, MonitorReport, Progress, ProxyReport, Report,
-    Snapshot, Status,
+    Snapshot, Status, Stays,
 };
 pub use version::{Record, Version, Writer, fingerprint, merged_clock, winner};
 

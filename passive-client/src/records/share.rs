@@ -44,7 +44,10 @@ impl Share {
 
     /// Decodes a share of a graph of `node_count` nodes, so that no index into it can be wrong.
     pub fn read(bytes: &[u8], node_count: usize) -> Result<Self, String> {
-        let share = Self::decode(bytes).map_err(|error| error.to_string())?;
+        let mut share = Self::decode(bytes).map_err(|error| error.to_string())?;
+        share.nodes.shrink_to_fit();
+        share.row_ends.shrink_to_fit();
+        share.neighbours.shrink_to_fit();
         let sound = share.row_ends.len() == share.nodes.len()
             && share.row_ends.is_sorted()
             && share.row_ends.last().copied().unwrap_or(0) == share.neighbours.len() as u64
@@ -92,11 +95,6 @@ impl Share {
     }
 }
 
-pub fn whole_graph(shares: &[Share], node_count: usize) -> Graph {
-    let edges: Vec<_> = shares.iter().flat_map(Share::edges).filter(|(a, b)| a < b).collect();
-    Graph::from_edges(node_count, &edges)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -112,7 +110,8 @@ mod tests {
             let graph = Graph::from_edges(20, &edges);
             let stored = Share::split(&graph, &owners, 4).into_iter().map(|s| s.encode_to_vec());
             let shares: Vec<_> = stored.map(|bytes| Share::read(&bytes, 20).unwrap()).collect();
-            prop_assert_eq!(whole_graph(&shares, 20), graph);
+            let edges: Vec<_> = shares.iter().flat_map(Share::edges).collect();
+            prop_assert_eq!(Graph::from_edges(20, &edges), graph);
         }
 
         #[test]

@@ -78,6 +78,7 @@ pub struct ClientReport {
     /// Whether its last sweep found nothing enabled, and it has not moved since.
     pub is_quiet: bool,
     pub last_sweep_moves: u64,
+    pub last_sweep_stays: Stays,
     /// Moves to a state that the node had not been in lately.
     pub novel_moves: u64,
     /// A few nodes that keep returning to earlier states, with the time of their latest move.
@@ -101,6 +102,26 @@ pub struct ClientReport {
     pub monitors: Option<monitor::ReporterStats>,
 }
 
+/// The nodes that were enabled in one sweep, and whose steps changed nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stays {
+    /// The first few.
+    pub nodes: Vec<NodeId>,
+    /// Whether any of those steps drew from the dice, so that the next may change something.
+    pub by_chance: bool,
+}
+
+impl Stays {
+    const NAMED: usize = 8;
+
+    pub fn add(&mut self, node: NodeId, by_chance: bool) {
+        self.by_chance |= by_chance;
+        if self.nodes.len() < Self::NAMED && !self.nodes.contains(&node) {
+            self.nodes.push(node);
+        }
+    }
+}
+
 /// How a run is getting on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -120,7 +141,7 @@ pub struct Progress {
     pub enabled: Option<usize>,
     /// The roles and replicas that are missing, and why.
     pub waiting_for: Vec<String>,
-    /// Whether the same nodes keep returning to earlier states, and the run gets no closer.
+    /// Whether the same nodes stay enabled, and reach no new states.
     pub livelock: bool,
 }
 

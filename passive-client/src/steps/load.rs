@@ -7,7 +7,7 @@ use passive_program::Value;
 use prost::Message;
 
 use crate::error::RunError;
-use crate::records::packed::{Packing, Paging};
+use crate::records::packed::{Packing, Paging, fitting};
 use crate::records::{
     CHUNK_BYTES, Command, Condition, Journal, Manifest, RUN_LIST, Share, Slot, Version, Writer,
     check_id, encode_instance, list_entry, to_json,
@@ -145,6 +145,7 @@ async fn write_packed(
             nodes.iter().map(|&node| first_state(node)).collect::<Result<_, _>>()?;
         let entry = |place: usize| (Version::LOADED, Some(&states[place][..]));
         let values = packing.encode_with_blocks(&paging, reach, &nodes, entry);
+        let values: Vec<_> = values.into_iter().map(fitting).collect::<Result<_, _>>()?;
         let records = packing.slots_of(page).zip(values);
         in_parallel(records.map(|(slot, value)| write(control, control.keys.slot(slot), value)))
             .await?;

@@ -13,7 +13,7 @@ use crate::error::RunError;
 use crate::records::packed::Paging;
 use crate::records::{
     Chunk, Command, Ending, Journal, Keys, Manifest, Rank, Share, Writer, check_id,
-    decode_instance, to_json, whole_graph,
+    decode_instance, to_json,
 };
 use crate::spec::RunSpec;
 use crate::{Graph, Registry};
@@ -138,11 +138,11 @@ impl ControlStore {
 
     /// The graph that joins each node to those that it reads.
     pub async fn read_graph(&self) -> Result<Graph, RunError> {
-        let mut shares = Vec::new();
+        let mut edges = Vec::new();
         for client in 0..self.spec().clients {
-            shares.push(self.read_share(client).await?);
+            edges.extend(self.read_share(client).await?.edges().filter(|(a, b)| a < b));
         }
-        let graph = whole_graph(&shares, self.manifest.nodes);
+        let graph = Graph::from_edges(self.manifest.nodes, &edges);
         if graph.edge_count() != self.manifest.square_edges.unwrap_or(self.manifest.edges) {
             return Err(RunError::record(&self.keys.manifest(), "the shares have other edges"));
         }

@@ -4,9 +4,9 @@ use bytes::Bytes;
 use passive_program::Stored;
 use prost::encoding::{decode_varint, encode_varint};
 
-use super::{Packing, Paging, Shape};
-use crate::NodeId;
+use super::{Packing, Paging, Shape, encode_page};
 use crate::records::Version;
+use crate::{Graph, NodeId};
 
 /// What a block is to hold.
 #[derive(Default)]
@@ -73,6 +73,21 @@ impl Block {
             block.extend(list);
         }
         block.into_boxed_slice().into()
+    }
+}
+
+impl Packing {
+    /// What [`slots_of`](Self::slots_of) hold for the page that has `nodes`. `entry` takes a place in that page.
+    pub fn encode_with_blocks<'a>(
+        &self,
+        paging: &Paging,
+        reach: &Graph,
+        nodes: &[NodeId],
+        entry: impl Fn(usize) -> (Version, Stored<'a>),
+    ) -> Vec<Bytes> {
+        let page = encode_page(Shape::of(nodes.iter().copied()), &entry);
+        let blocks = Block::all_of(self, paging, nodes, |place| reach.neighbours(nodes[place]));
+        [page].into_iter().chain(blocks.iter().map(|block| block.encode(self, &entry))).collect()
     }
 }
 

@@ -2,8 +2,8 @@ use bytes::Bytes;
 use proptest::prelude::*;
 
 use super::*;
-use crate::Graph;
 use crate::records::{Record, Version};
+use crate::{Graph, NodeId};
 
 const NODES: u32 = 20;
 const CLIENTS: u32 = 4;

@@ -8,12 +8,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::counting::CountingStore;
 use super::journal::JournalWriter;
+use super::machine::{Machine, Polled};
 use super::part::Part;
 use super::session::Session;
-use super::{Machine, Polled, fast, packed, paper, rejoin, rollback};
+use super::{fast, paper, rejoin, rollback};
 use crate::error::RunError;
 use crate::membership::Lease;
-use crate::records::{ClientReport, Counters, Phase, Report, Snapshot};
+use crate::records::{ClientReport, Counters, Phase, Report, Snapshot, Stays};
 use crate::spec::{Engine, Monitoring, Role};
 use crate::store::ControlStore;
 
@@ -125,7 +126,7 @@ impl Client {
         if let Some(packing) = &session.manifest.packing {
             packed = Some((packing, self.control.paging(packing).await?));
             if has_rejoined {
-                packed::take_over(store, packing).await?;
+                fast::take_over(store, packing).await?;
             }
         } else if has_rejoined || needs_grants {
             own = rejoin::take_over_nodes(store, has_rejoined).await?;
@@ -152,18 +153,18 @@ impl Client {
             self.await_start(has_rejoined).await;
             first_states.iter().for_each(|(node, record)| session.note_read(*node, record));
             if session.nodes.is_empty() {
-                session.end_sweep(true);
+                session.end_sweep(true, Stays::default());
                 std::future::pending().await
             }
         };
-        if let Some((packing, paging)) = packed {
-            return packed::run(store, packing, &paging, start).await;
-        }
-        start.await;
-        let observer = self.machine.observer.as_deref();
         match plan.engine {
-            Engine::Fast => fast::run(store).await,
+            Engine::Fast => {
+                let packed = packed.as_ref().map(|(packing, paging)| (*packing, &**paging));
+                fast::run(store, packed, start).await
+            }
             Engine::Paper => {
+                start.await;
+                let observer = self.machine.observer.as_deref();
                 paper::Engine::new(store, self.reporter.as_ref(), observer, own).run().await
             }
         }

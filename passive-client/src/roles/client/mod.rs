@@ -6,13 +6,12 @@ mod fast;
 mod journal;
 mod lifecycle;
 mod lock;
-mod packed;
+mod machine;
 mod paper;
 mod part;
 mod predicates;
 mod rejoin;
 mod rollback;
-mod rounds;
 mod session;
 mod skip;
 
@@ -20,43 +19,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{join, join_all};
+use machine::Machine;
+pub use machine::SectionObserver;
 use part::ChangingGraph;
-use passive_program::Rules;
 use tokio_util::sync::CancellationToken;
 
+use crate::Registry;
 use crate::error::RunError;
-use crate::membership::{Clock, Follower, Members, expect_role};
-use crate::records::{Command, Links, Report};
+use crate::membership::{Follower, Members, expect_role};
+use crate::records::{Links, Report};
 use crate::signal::Signal;
 use crate::spec::Role;
 use crate::store::{ControlStore, unless_transient};
-use crate::{NodeId, Registry};
-
-/// Watches the clients' critical sections from outside. `fast` has none.
-pub trait SectionObserver: Send + Sync {
-    /// `client` begins to read the neighbourhood of `node`, with whatever locks its mode takes.
-    fn entered(&self, client: u32, node: NodeId);
-
-    /// It has written or given up, or has been killed. It has released no lock yet.
-    fn left(&self, client: u32, node: NodeId);
-}
-
-/// What the clients of one process share.
-struct Machine {
-    /// On the first graph.
-    rules: Arc<dyn Rules>,
-    changing_graph: Option<Arc<ChangingGraph>>,
-    observer: Option<Arc<dyn SectionObserver>>,
-    polled: Signal<Polled>,
-}
-
-/// What one poller finds out for all of them.
-#[derive(Debug, Default)]
-struct Polled {
-    command: Command,
-    clock: Option<Clock>,
-    links: Option<Links>,
-}
 
 pub async fn serve(
     control: &ControlStore,
@@ -124,7 +98,9 @@ async fn poll(
             next_look = control.env().now() + 2 * control.spec().heartbeat;
             polled.update(|known| known.links.clone_from(&links));
         }
-        if let Some(graph) = changing_graph.as_ref().filter(|_| follower.clock.is_some()) {
+        if let Some(graph) = changing_graph
+            && follower.clock.is_some()
+        {
             unless_transient(graph.catch_up(control).await)?;
         }
         follower.poll().await?;

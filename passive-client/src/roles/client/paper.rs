@@ -11,15 +11,15 @@ use bytes::Bytes;
 use monitor::Reporter;
 use passive_program::{Action, Value};
 
-use super::SectionObserver;
 use super::counting::CountingStore;
 use super::lock::EdgeLock;
+use super::machine::SectionObserver;
 use super::part::Part;
 use super::rollback::{self, ABORTS_BEFORE_ESCALATION, ABORTS_BEFORE_RESENDING, Abort};
 use super::session::{Basis, Session};
 use super::skip::Hints;
 use crate::error::RunError;
-use crate::records::{Record, Slot, Version, Writer};
+use crate::records::{Record, Slot, Stays, Version, Writer};
 use crate::spec::Monitoring;
 use crate::store::Access;
 use crate::{Dice, NodeId};
@@ -50,6 +50,8 @@ pub struct Engine<'a> {
     attempt: u64,
     dice: Dice,
     around: Vec<Record>,
+    /// Those of this sweep.
+    stays: Stays,
 }
 
 impl<'a> Engine<'a> {
@@ -74,6 +76,7 @@ impl<'a> Engine<'a> {
             attempt: Writer::base(session.incarnation),
             dice: session.dice(),
             around: Vec::new(),
+            stays: Stays::default(),
         }
     }
 
@@ -98,7 +101,7 @@ impl<'a> Engine<'a> {
                 };
                 is_quiet &= visit == Visit::Quiet;
             }
-            session.end_sweep(is_quiet);
+            session.end_sweep(is_quiet, std::mem::take(&mut self.stays));
             sweep += 1;
         }
     }
@@ -286,15 +289,20 @@ impl<'a> Engine<'a> {
                 return Ok(Visit::Aborted(Abort::Conflict));
             };
             session.count(|counters| counters.visits += 1);
+            // In strict mode neighbours get no grant until the store has the node's latest version.
             let is_lost =
                 self.latest.as_ref().is_some_and(|latest| latest[index].version > read.version);
             let own = self.no_older_than_written(node, read);
             let around =
                 &mut self.around.iter().map(Record::stored) as &mut (dyn Iterator<Item = _> + Send);
+            let dice_before = self.dice.clone();
             let action = part.rules.act(part.place(index), own.stored(), around, &mut self.dice)?;
             match action {
                 Action::Quiet if !is_lost => return Ok(Visit::Quiet),
-                Action::SitOut if !is_lost => return Ok(Visit::Stayed),
+                Action::SitOut if !is_lost => {
+                    self.stays.add(node, self.dice != dice_before);
+                    return Ok(Visit::Stayed);
+                }
                 _ => {}
             }
             if let Some(_no_barrier) = session.begin_writing(epoch).await {
@@ -327,17 +335,21 @@ impl<'a> Engine<'a> {
     }
 
     fn is_noticed(&self) -> bool {
-        self.reporter.is_some_and(|reporter| reporter.noticed(self.attempt))
+        self.reporter.is_some_and(|reporter| reporter.noticed_since(self.attempt))
     }
 
+    /// In strict mode, the client trusts its own latest write over a stale read of an own node.
     fn no_older_than_written(&self, node: NodeId, read: Record) -> Record {
-        let written =
-            self.latest.as_ref().and_then(|latest| Some(&latest[self.part.share.index_of(node)?]));
-        written.filter(|written| written.version > read.version).cloned().unwrap_or(read)
+        if let Some(latest) = &self.latest
+            && let Some(index) = self.part.share.index_of(node)
+            && latest[index].version > read.version
+        {
+            return latest[index].clone();
+        }
+        read
     }
 
-    /// Writes `next`. Without one, or without a grant, writes the old state under a new version:
-    /// the neighbours' grants wait for that version.
+    /// Moves the node to `next`, if the mode lets it.
     async fn write(
         &mut self,
         index: usize,
@@ -346,33 +358,64 @@ impl<'a> Engine<'a> {
         access: Access,
     ) -> Result<Visit, RunError> {
         let session = self.session;
-        let node = self.session.nodes[index];
         let counter = session.writer.next_counter().max(own.version.counter + 1);
-        let strict_reporter = self.reporter.filter(|_| self.latest.is_some());
-        let grant = match strict_reporter.filter(|_| next.is_some()) {
-            Some(reporter) => {
-                rollback::request_grant(reporter, session, index, counter, &self.around).await
-            }
-            None => Ok(()),
+        let Some(next) = next else {
+            self.rewrite(index, own, counter, access).await?;
+            return Ok(Visit::Stayed);
         };
-        let next = next.filter(|_| grant.is_ok());
-        let moves = next.is_some();
+        if let Some(reporter) = self.granting_reporter()
+            && let Err(abort) =
+                rollback::request_grant(reporter, session, index, counter, &self.around).await
+        {
+            // Another monitor may have granted its share, and neighbours then wait for `counter`.
+            self.rewrite(index, own, counter, access).await?;
+            return Ok(Visit::Aborted(abort));
+        }
+        let version = self.put_node(index, &next, counter, access).await?;
+        let read = || self.around.iter().map(|read| read.version.counter).collect();
         let basis = session.spec().trace.then(|| Basis::of(&own, &self.around));
-        let value = next.or(own.value).map_or_else(|| self.part.rules.start(node), Ok)?;
+        session.note_move(index, version, &next, read, basis);
+        Ok(Visit::Moved)
+    }
 
+    /// The reporter, in strict mode only.
+    fn granting_reporter(&self) -> Option<&'a Reporter> {
+        if self.latest.is_some() { self.reporter } else { None }
+    }
+
+    /// Writes the node's state again under a new version, which is no move.
+    async fn rewrite(
+        &mut self,
+        index: usize,
+        own: Record,
+        counter: u64,
+        access: Access,
+    ) -> Result<(), RunError> {
+        let state = match own.value {
+            Some(state) => state,
+            None => self.part.rules.start(self.session.nodes[index])?,
+        };
+        self.put_node(index, &state, counter, access).await.map(drop)
+    }
+
+    async fn put_node(
+        &mut self,
+        index: usize,
+        state: &[u8],
+        counter: u64,
+        access: Access,
+    ) -> Result<Version, RunError> {
+        let node = self.session.nodes[index];
         let slot = Slot::Node(node);
-        let value = Bytes::copy_from_slice(&value);
         let seen = self.store.read_version(slot, access).await?;
+        let value = Bytes::copy_from_slice(state);
         let written = self.store.put_over(slot, value, seen, counter, access).await?;
-        if let (Some(reporter), Some(latest)) = (strict_reporter, &mut self.latest) {
+        let version = Version::of(&written.clock);
+        if let (Some(reporter), Some(latest)) = (self.reporter, &mut self.latest) {
             latest[index] = Record::of([&written]);
-            reporter.wrote(node, latest[index].version.counter);
+            reporter.wrote(node, version.counter);
         }
-        if moves {
-            let read = || self.around.iter().map(|read| read.version.counter).collect();
-            session.note_move(index, Version::of(&written.clock), &written.value, read, basis);
-        }
-        Ok(grant.map_or_else(Visit::Aborted, |()| if moves { Visit::Moved } else { Visit::Stayed }))
+        Ok(version)
     }
 }
 

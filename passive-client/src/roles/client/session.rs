@@ -16,7 +16,7 @@ use super::part::{ChangingGraph, Part};
 use super::predicates::TermReporter;
 use crate::membership::{Clock, History};
 use crate::records::{
-    ClientReport, Counters, Journal, Keys, Manifest, Move, Record, Version, Writer, nanos,
+    ClientReport, Counters, Journal, Keys, Manifest, Move, Record, Stays, Version, Writer, nanos,
 };
 use crate::spec::RunSpec;
 use crate::store::ControlStore;
@@ -259,10 +259,11 @@ impl Session {
         }
     }
 
-    pub fn end_sweep(&self, is_quiet: bool) {
+    pub fn end_sweep(&self, is_quiet: bool, stays: Stays) {
         self.count(|counters| counters.sweeps += 1);
         let Measured { report, moves_before_sweep, .. } = &mut *self.measured();
         report.last_sweep_moves = report.counters.moves - *moves_before_sweep;
+        report.last_sweep_stays = stays;
         *moves_before_sweep = report.counters.moves;
         if is_quiet && !report.is_quiet {
             self.news.notify_one();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::hold::Holds;
 use super::livelock::LivelockWatch;
-use super::{Handle, Shared};
+use super::shared::{Handle, Shared};
 use crate::NodeId;
 use crate::error::RunError;
 use crate::membership::{Clock, Lease, Liveness, Members};
@@ -29,7 +29,7 @@ pub struct Coordinator<'a> {
     /// The readings and repairs of earlier detectors.
     inherited: (u64, u64),
     livelock: LivelockWatch,
-    cycling_nodes: Vec<NodeId>,
+    stuck_nodes: Vec<NodeId>,
     waits_answered: u64,
     held_up: Retry,
     began: Duration,
@@ -57,8 +57,8 @@ impl<'a> Coordinator<'a> {
             members: Members::new(control),
             command: Command { termination: None, ..control.expect_command().await? },
             inherited: (report.readings, report.repairs),
-            livelock: LivelockWatch::new(control.spec().plan()),
-            cycling_nodes: Vec::new(),
+            livelock: LivelockWatch::new(control.spec()),
+            stuck_nodes: Vec::new(),
             waits_answered: 0,
             held_up: control.retry(),
             began: now,
@@ -128,8 +128,8 @@ impl<'a> Coordinator<'a> {
         let late = self.elapsed().zip(limit).is_some_and(|(elapsed, limit)| elapsed >= limit);
         let stopped = self.members.command().and_then(|command| command.ending.clone());
         let stops_livelock = limit.is_none() && !self.control.spec().runs_on_in_livelock;
-        let livelock = (stops_livelock && !self.cycling_nodes.is_empty())
-            .then(|| Ending::Livelock(self.cycling_nodes.clone()));
+        let livelock = (stops_livelock && !self.stuck_nodes.is_empty())
+            .then(|| Ending::Livelock(self.stuck_nodes.clone()));
         stopped.or(failure).or(late.then_some(Ending::TimeLimit)).or(livelock)
     }
 
@@ -212,10 +212,9 @@ impl<'a> Coordinator<'a> {
             if !waiting_for.is_empty() || !self.members.silent_servers.is_empty() {
                 self.livelock.start_over();
             }
-            self.cycling_nodes =
-                self.livelock.cycling_nodes(elapsed, &clients().collect::<Vec<_>>());
+            self.stuck_nodes = self.livelock.stuck_nodes(elapsed, &clients().collect::<Vec<_>>());
         }
-        let livelock = !self.cycling_nodes.is_empty() || self.report.progress.livelock;
+        let livelock = !self.stuck_nodes.is_empty() || self.report.progress.livelock;
         self.report.progress = Progress {
             elapsed,
             moves,

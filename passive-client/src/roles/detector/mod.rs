@@ -6,73 +6,23 @@ mod livelock;
 mod packed;
 mod refill;
 mod scan;
+mod shared;
 mod termination;
-
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
 
 use coordinator::Coordinator;
 pub use hold::Hold;
-use hold::Holds;
-use parking_lot::Mutex;
 use scan::Scanner;
+pub use shared::Handle;
 use termination::Search;
 use tokio_util::sync::CancellationToken;
 
 use crate::Registry;
 use crate::error::RunError;
-use crate::membership::{self, Clock, Lease, Members};
+use crate::membership::{self, Lease};
 use crate::records::{DetectorReport, Ending, Progress, Report};
 use crate::signal::Signal;
 use crate::spec::Role;
 use crate::store::ControlStore;
-
-/// What a detector shares with the rest of its own process. Clones are the same handle.
-#[derive(Clone, Debug, Default)]
-pub struct Handle {
-    pub holds: Holds,
-    last_seen: Arc<Mutex<Option<Members>>>,
-}
-
-impl Handle {
-    /// The roles as the detector saw them last: all that is left to collect if the store dies.
-    pub fn last_seen(&self) -> Option<Members> {
-        self.last_seen.lock().clone()
-    }
-
-    fn remember(&self, members: Members) {
-        *self.last_seen.lock() = Some(members);
-    }
-}
-
-/// What the coordinator and the search tell each other.
-#[derive(Debug, Default)]
-struct Shared {
-    clock: Option<Clock>,
-    /// Every client reports a quiet sweep.
-    is_quiet: bool,
-    /// That, or no client has moved a node lately.
-    is_calm: bool,
-    barrier_asked: u64,
-    /// The latest barrier that every client has answered.
-    barrier_answered: u64,
-    /// How many changes of the graph every client has followed.
-    graph_changes: u32,
-    last_change: Duration,
-    readings: u64,
-    repairs: u64,
-    enabled: Option<usize>,
-    search_blocked: Option<String>,
-    /// Servers that were found without the run's records, until the coordinator has noted them.
-    emptied_servers: BTreeSet<u16>,
-}
-
-impl Shared {
-    fn elapsed(&self, now: Duration) -> Duration {
-        self.clock.map_or(Duration::ZERO, |clock| clock.elapsed(now))
-    }
-}
 
 pub async fn detect(
     control: &ControlStore,

@@ -6,7 +6,7 @@ use std::convert::Infallible;
 
 use bytes::Bytes;
 
-use super::Shared;
+use super::shared::Shared;
 use crate::error::RunError;
 use crate::records::{RUN_LIST, list_entry};
 use crate::signal::Signal;

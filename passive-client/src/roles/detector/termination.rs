@@ -5,9 +5,9 @@
 
 use std::time::Duration;
 
-use super::Shared;
 use super::hold::Holds;
 use super::scan::Scanner;
+use super::shared::Shared;
 use crate::NodeId;
 use crate::error::RunError;
 use crate::planted::{self, Bug};

@@ -11,8 +11,8 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use voldemort_proto::{VectorClock, Versioned};
 
+use super::machine::{Machine, Polled};
 use super::session::Session;
-use super::{Machine, Polled};
 use crate::NodeId;
 use crate::error::RunError;
 use crate::planted::{self, Bug};
@@ -241,6 +241,12 @@ impl CountingStore {
         self.try_put(&key, &version, Access::Quorum).await?;
         self.note_write(slot, &version);
         Ok(())
+    }
+
+    fn note_write(&self, slot: Slot, written: &Versioned) {
+        if slot.holds_states() || matches!(slot, Slot::Lock(..)) {
+            self.unsettled.lock().insert(slot, written.clone());
+        }
     }
 
     /// False if the store holds this version or a later one.

@@ -12,13 +12,11 @@ use crate::store::{
     BATCH_KEYS, Copies, Need, ProgramStore, Replicas, in_parallel, unless_transient,
 };
 
-impl CountingStore {
-    pub(super) fn note_write(&self, slot: Slot, written: &Versioned) {
-        if slot.holds_states() || matches!(slot, Slot::Lock(..)) {
-            self.unsettled.lock().insert(slot, written.clone());
-        }
-    }
+/// All clients settle at once, and each replica sends every page back. On a large graph, one batch
+/// for each client would hold the graph's states six times over.
+const BATCH_BYTES: usize = 1 << 20;
 
+impl CountingStore {
     /// The promises of SEQ and strict mode rest on every replica; the other modes go on without one.
     fn need(&self) -> Need {
         let is_serializable = self.session.spec().plan().is_serializable();
@@ -76,9 +74,9 @@ impl CountingStore {
         let slots: Vec<_> = self.unsettled.lock().keys().copied().filter(is_chosen).collect();
         let program = self.program();
         let replicas = &program.replicas;
-        for batch in slots.chunks(BATCH_KEYS) {
-            let latest = |slot: &Slot| Some((*slot, self.unsettled.lock().get(slot)?.clone()));
-            let writes: Vec<_> = batch.iter().filter_map(latest).collect();
+        let mut slots = &slots[..];
+        while !slots.is_empty() {
+            let writes = self.next_batch(&mut slots);
             let keys = writes.iter().map(|(slot, _)| self.key(*slot)).collect();
             let all = look.read_many(keys, need).await?;
             let mut resends = Vec::new();
@@ -98,5 +96,22 @@ impl CountingStore {
             in_parallel(resends).await?;
         }
         Ok(())
+    }
+
+    /// Takes some slots off the front, and gives the latest writes of those that are unsettled.
+    fn next_batch(&self, slots: &mut &[Slot]) -> Vec<(Slot, Versioned)> {
+        let unsettled = self.unsettled.lock();
+        let mut writes = Vec::new();
+        let mut bytes = 0;
+        for _ in 0..BATCH_KEYS {
+            let Some(&slot) = slots.split_off_first() else { break };
+            let Some(written) = unsettled.get(&slot) else { continue };
+            writes.push((slot, written.clone()));
+            bytes += written.value.len();
+            if bytes >= BATCH_BYTES {
+                break;
+            }
+        }
+        writes
     }
 }

@@ -1,138 +1,87 @@
-//! The fast engine on packed records: rounds that read blocks, move locally and write pages.
+//! The packed layout: a round reads other clients' blocks, and writes its own pages and blocks.
 
 mod boundary;
-mod local;
 mod pages;
-
-use std::convert::Infallible;
-use std::time::Duration;
 
 use boundary::Boundary;
 use futures_util::future::try_join;
-use local::Local;
 use pages::Pages;
 pub use pages::take_over;
-use passive_program::Value;
 
-use super::counting::CountingStore;
-use super::rounds::IDLE_ROUNDS;
-use super::session::Session;
-use crate::Dice;
+use super::layout::{Layout, Mending};
+use super::local::{Local, Round, Sight};
 use crate::error::RunError;
-use crate::records::Record;
 use crate::records::packed::{Packing, Paging};
+use crate::roles::client::counting::CountingStore;
+use crate::roles::client::part::Part;
+use crate::roles::client::session::Session;
 
-/// After this many visits or moves, a round lets the other tasks of its process run.
-const BURST: usize = 4096;
-
-struct Engine<'a> {
-    store: &'a CountingStore,
+pub struct Packed<'a> {
     session: &'a Session,
-    local: Local<'a>,
-    boundary: Boundary,
+    boundary: Boundary<'a>,
     pages: Pages<'a>,
-    dice: &'a mut Dice,
 }
 
-/// The first engine is laid out before `start`, since on a large share that takes long enough for
-/// the client to look silent. A change of the graph changes the sections, and so takes a new one.
-pub async fn run(
-    store: &CountingStore,
-    packing: &Packing,
-    paging: &Paging,
-    start: impl Future<Output = ()>,
-) -> Result<Infallible, RunError> {
-    let session = &*store.session;
-    let mut dice = session.dice();
-    let mut own: Vec<Record> = Vec::new();
-    let mut start = Some(start);
-    loop {
-        let part = session.part();
-        let mut local = Local::new(&part, packing, paging, session.id);
-        own.iter().enumerate().for_each(|(index, record)| local.set_own(index, record.entry()));
-        let mut engine = Engine {
-            store,
-            session,
-            boundary: Boundary::of(&local, packing, session.id),
-            pages: Pages::new(store, packing, paging, &part.share),
-            local,
-            dice: &mut dice,
-        };
-        if let Some(start) = start.take() {
-            start.await;
-        }
-        engine.run_until_graph_changes().await?;
-        let entries = (0..session.nodes.len()).map(|index| engine.local.entry(index));
-        own = entries
-            .map(|(version, state)| Record { version, value: state.map(Value::from_slice) })
-            .collect();
+impl<'a> Packed<'a> {
+    pub fn lay_out(
+        store: &'a CountingStore,
+        part: &'a Part,
+        packing: &'a Packing,
+        paging: &Paging,
+    ) -> (Self, Local<'a>) {
+        let (boundary, local) = Boundary::lay_out(store, part, packing, paging);
+        let pages = Pages::new(store, packing, paging, &part.share);
+        (Self { session: &store.session, boundary, pages }, local)
     }
 }
 
-impl Engine<'_> {
-    async fn run_until_graph_changes(&mut self) -> Result<(), RunError> {
-        let session = self.session;
-        let mut mending_due = Duration::ZERO;
-        let mut mended_in_epoch = 0;
-        let mut idle_rounds = 0;
-        while !session.follow_graph() {
-            let began = session.now();
-            let reading = session.timing(|counters| &mut counters.read_ns);
-            // That keeps the engine self-stabilizing, whatever becomes of the records or the copy.
-            if began >= mending_due {
-                mended_in_epoch = session.epoch();
-                self.boundary.forget();
-                self.pages.mend(&mut self.local).await?;
-                let took = session.now() - began;
-                mending_due = session.now() + session.spec().heartbeat.max(20 * took);
-            }
-            let boundary = self.boundary.read(self.store, &mut self.local);
-            let ((), is_tampered) = try_join(boundary, self.pages.were_tampered_with()).await?;
-            drop(reading);
-            if is_tampered {
-                mending_due = Duration::ZERO;
-            }
+impl Sight for Packed<'_> {
+    const BURST: usize = 4096;
+    const RETRIES: bool = true;
 
-            let has_work = self.local.any_enabled()? || self.pages.has_outdated();
-            if has_work {
-                match session.begin_writing(mended_in_epoch).await {
-                    Some(_no_barrier) => self.move_and_write().await?,
-                    None => mending_due = Duration::ZERO,
-                }
-            }
-            idle_rounds = if has_work || is_tampered { 0 } else { idle_rounds + 1 };
-            session.end_sweep(idle_rounds > 0);
-            if idle_rounds >= IDLE_ROUNDS {
-                session.rest(Duration::ZERO).await;
-            }
+    fn has_read(&self, position: usize) -> bool {
+        self.boundary.has_read(position)
+    }
+}
+
+impl Layout for Packed<'_> {
+    async fn read(&mut self, local: &mut Local<'_>, mending: &mut Mending) -> Result<(), RunError> {
+        let session = self.session;
+        let _reading = session.timing(|counters| &mut counters.read_ns);
+        let began = session.now();
+        if mending.is_due(began) {
+            let epoch = session.epoch();
+            self.boundary.forget();
+            self.pages.mend(local).await?;
+            mending.note_done(session, began, epoch);
+        }
+        let ((), is_tampered) =
+            try_join(self.boundary.read(local), self.pages.were_tampered_with()).await?;
+        if is_tampered {
+            mending.ask_for_one();
         }
         Ok(())
     }
 
-    async fn move_and_write(&mut self) -> Result<(), RunError> {
-        let session = self.session;
-        let local = &mut self.local;
-        let mut round = local.begin_round(session.spec().trace);
-        while local.fire_rules(&mut round, self.dice, BURST)? {
-            tokio::task::yield_now().await;
-        }
-        let moved = local.end_round(&mut round);
-        session.count(|counters| counters.visits += round.visits);
-        for &index in &moved {
-            let version = &mut local.versions[index];
-            version.counter = session.writer.next_counter().max(version.counter + 1);
-        }
+    fn has_lost_writes(&self) -> bool {
+        self.pages.has_outdated()
+    }
 
+    async fn write(
+        &mut self,
+        local: &mut Local<'_>,
+        round: &Round,
+        moved: Vec<usize>,
+    ) -> Result<(), RunError> {
+        let session = self.session;
+        moved.iter().for_each(|&index| local.raise_version(index, &session.writer));
         let writing = session.timing(|counters| &mut counters.write_ns);
         self.pages.note_moves(&moved);
         self.pages.write_outdated(local).await?;
         drop(writing);
-        for burst in moved.chunks(BURST) {
+        for burst in moved.chunks(Self::BURST) {
             for &index in burst {
-                let (version, state) = local.entry(index);
-                let read = || local.around(index).map(|at| local.entry(at).0.counter).collect();
-                let basis = round.bases.as_mut().and_then(|bases| bases.remove(&index));
-                session.note_move(index, version, state.unwrap_or_default(), read, basis);
+                local.report_move(session, round, index, local.versions[index]);
             }
             tokio::task::yield_now().await;
         }

@@ -6,11 +6,11 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 use voldemort_proto::VectorClock;
 
-use super::local::Local;
 use crate::error::RunError;
-use crate::records::packed::{Block, PAGE_NODES, Packing, Paging, Shape, encode_page};
+use crate::records::packed::{Block, PAGE_NODES, Packing, Paging, Shape, encode_page, fitting};
 use crate::records::{Share, Slot, Version};
 use crate::roles::client::counting::CountingStore;
+use crate::roles::client::fast::local::Local;
 use crate::store::{Access, Copies, in_parallel};
 
 pub struct Pages<'a> {
@@ -102,7 +102,7 @@ impl<'a> Pages<'a> {
             for (index, stored) in (start..).zip(all[0].page(nodes)) {
                 if stored.entry() > local.entry(index) {
                     session.note_read(session.nodes[index], &stored);
-                    local.set_own(index, stored.entry());
+                    local.set(index, stored.entry());
                 }
             }
             for (slot, copies) in slots.into_iter().zip(&all) {
@@ -146,7 +146,7 @@ impl<'a> Pages<'a> {
         let this = &*self;
         let write = |slot| async move {
             let seen = this.outside_clocks.get(&slot).cloned().unwrap_or_default();
-            this.store.put_beside(slot, this.encode(slot, local), &seen).await
+            this.store.put_beside(slot, fitting(this.encode(slot, local))?, &seen).await
         };
         in_parallel(outdated.into_iter().map(write).collect::<Vec<_>>()).await
     }
