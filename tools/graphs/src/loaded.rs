@@ -2,8 +2,10 @@
 
 use passive_program::{Graph, NodeId};
 
-use super::Format;
-use super::error::excerpt;
+use crate::error::excerpt;
+use crate::read::Format;
+
+pub(crate) type Edge = (NodeId, NodeId);
 
 /// A graph as it was read or generated.
 #[derive(Clone, Debug)]
@@ -22,7 +24,7 @@ pub struct LabelledGraph {
     /// Doubts that the user should see, each with its remedy.
     pub warnings: Vec<String>,
     /// The first edge in the input that is no self-loop, with its ends in the input's order.
-    pub(super) first_edge: Option<(NodeId, NodeId)>,
+    pub(super) first_edge: Option<Edge>,
 }
 
 impl LabelledGraph {

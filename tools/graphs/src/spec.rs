@@ -5,10 +5,8 @@ use std::io;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use rand::RngExt;
-
 use super::generate::Generator;
-use super::{GraphError, LabelledGraph, ReadArgs, Stream, WeightSpec, random, read};
+use super::{GraphError, LabelledGraph, ReadArgs, WeightSpec, read};
 
 /// A file, `-` for standard input, or a generator such as `regular:300`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,9 +26,8 @@ impl GraphSpec {
     /// Reads or generates the graph. Standard input can be loaded only once.
     pub fn load(&self, args: &ReadArgs, seed: u64) -> Result<LabelledGraph, GraphError> {
         let mut loaded = self.load_edges(args, seed)?;
-        if let Some(WeightSpec::Random { low, high }) = args.weights {
-            let mut random = random(seed, Stream::Weights);
-            loaded.graph = loaded.graph.with_weights(|_, _| random.random_range(low..=high) as f64);
+        if let Some(weights @ WeightSpec::Random { low, high }) = &args.weights {
+            loaded.graph = weights.draw(loaded.graph, seed);
             loaded.description += &format!(", random weights from {low} to {high}");
         }
         Ok(loaded)

@@ -5,7 +5,12 @@ use std::io::{self, Write};
 use passive_program::{Graph, NodeId};
 use quick_xml::escape::escape;
 
-use super::read::CONVERTED_MARK;
+use crate::cell::csv_cell;
+
+/// The first line of an edge list that vlab wrote.
+pub(crate) const CONVERTED_MARK: &str = "# vlab graph convert";
+/// The last column of a sheet that vlab wrote.
+pub(crate) const ISOLATED_COLUMN: &str = "isolated_node";
 
 /// A format that vlab writes.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -80,8 +85,24 @@ pub fn edges(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
     lone_nodes.try_for_each(|node| writeln!(out, "{}", name(node)))
 }
 
+/// A CSV file for spreadsheets: a row for each edge, then one for each node that has none.
+pub fn sheet(out: &mut dyn Write, graph: &Graph) -> io::Result<()> {
+    let (weight_column, gap) = if graph.is_weighted() { ("weight,", ",,,") } else { ("", ",,") };
+    writeln!(out, "source,target,{weight_column}{ISOLATED_COLUMN}")?;
+    let name = |node| field(csv_cell(&graph.name(node)).into_owned());
+    for (a, b) in graph.edges() {
+        write!(out, "{},{},", name(a), name(b))?;
+        if graph.is_weighted() {
+            write!(out, "{},", graph.weight(a, b))?;
+        }
+        writeln!(out)?;
+    }
+    let mut lone_nodes = graph.nodes().filter(|&node| graph.degree(node) == 0);
+    lone_nodes.try_for_each(|node| writeln!(out, "{gap}{}", name(node)))
+}
+
 fn field(name: String) -> String {
-    let is_plain = !name.contains(|c: char| c.is_whitespace() || "\"#(".contains(c))
+    let is_plain = !name.contains(|c: char| c.is_whitespace() || "\"#(,".contains(c))
         && !name.starts_with(['[', '{', '<', '\u{feff}']);
     if is_plain { name } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }

@@ -102,11 +102,7 @@ struct Input {
 
 impl Input {
     fn load(&self) -> Outcome<LabelledGraph> {
-        let loaded = self.graph.load(&self.read, self.seed).or_bad_input()?;
-        for warning in &loaded.warnings {
-            output::note(format_args!("warning: {}: {warning}", self.graph));
-        }
-        Ok(loaded)
+        self.graph.load(&self.read, self.seed).or_bad_input()
     }
 }
 
@@ -128,17 +124,15 @@ struct StatsReport<'a> {
     duplicates: u64,
     file_format: Option<Format>,
     description: &'a str,
-    warnings: &'a [String],
 }
 
 fn stats(args: &StatsArgs) -> Outcome<()> {
     let loaded = args.input.load()?;
     let stats = GraphStats::of(&loaded.graph);
-    let LabelledGraph { self_loops, duplicates, ref description, ref warnings, .. } = loaded;
+    let LabelledGraph { self_loops, duplicates, ref description, .. } = loaded;
     if args.json {
         let file_format = loaded.format;
-        let report =
-            StatsReport { stats, self_loops, duplicates, file_format, description, warnings };
+        let report = StatsReport { stats, self_loops, duplicates, file_format, description };
         return Ok(output::json(&report)?);
     }
     let rows = [

@@ -57,6 +57,15 @@ fn a_part_file_reads_back_and_is_never_overwritten() {
 }
 
 #[test]
+fn a_part_file_leaves_no_part_empty_however_it_counts() {
+    let folder = Folder::with("g", KITE);
+    for content in ["0\n1\n1\n2\n", "1\n2\n2\n3\n", "0\n5\n5\n9\n"] {
+        folder.write("p", content);
+        assert_eq!(sizes(&folder.json("partition g --partition p")), [1, 2, 1]);
+    }
+}
+
+#[test]
 fn partitions_that_do_not_fit_are_refused() {
     let folder = Folder::with("g", KITE);
     folder.refuses("partition social:10002 --partition metis --parts 10001", &["limit of 10000"]);

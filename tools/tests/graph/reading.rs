@@ -168,21 +168,40 @@ fn another_encoding_must_be_named() {
 }
 
 #[test]
-fn doubts_are_warned_of() {
-    for (content, words) in [
-        ("007 1\n7 1\n", "--ids number"),
-        ("Ann,Bo\nBo,ann\n", "look alike"),
-        ("Jose\u{301},Bo\nBo,José\n", "look alike"),
-        ("0,1\n0,2\n1,2\n", "pandas' header"),
-        ("a,b\n#rust,b\n", "line 2 is skipped as a comment"),
-        ("ann\nbo cy\ncy di\n", "line 1 is skipped as a title"),
-        ("# Nodes: 5 Edges: 1\n10 20\n", "declares 5 nodes"),
-        ("p edge 3 1\ne 1 2\ne 2 3\n", "declares 1 edges"),
+fn a_doubt_is_refused_with_the_flag_that_gives_each_reading() {
+    for (content, readings) in [
+        ("007 1\n7 1\n", &[("--ids number", 2), ("--ids text", 3)][..]),
+        ("Ann,Bo\nBo,ann\n", &[("--ids text", 3)]),
+        ("Jose\u{301},Bo\nBo,José\n", &[("--ids text", 3)]),
+        ("0;1\n2;3\n3;4\n", &[("--header", 3), ("--no-header", 5)]),
+        ("0,1,2\n2,3,7\n3,4,7\n4,2,7\n4,0,7\n", &[("--header", 4), ("--no-header", 5)]),
+        ("a,b\n#rust,b\n", &[("--format edgelist", 2)]),
+        ("ann\nbo cy\ncy di\n", &[("--format edgelist", 3), ("--format adjlist", 4)]),
+        ("# Nodes: 5 Edges: 1\n10 20\n", &[("--ignore-counts", 2)]),
+        ("p edge 3 1\ne 1 2\ne 2 3\n", &[("--ignore-counts", 3)]),
+        ("1 2\n2 x\n2 3\n3 y\n3 1\n", &[("--ids text", 5)]),
     ] {
-        let output = Folder::with("g", content).run("stats g");
-        let warned = String::from_utf8_lossy(&output.stderr).contains(words);
-        assert!(output.status.success() && warned, "{content:?}: {output:?}");
+        let folder = Folder::with("g", content);
+        for (flag, nodes) in readings {
+            folder.refuses("stats g", &[flag]);
+            assert_eq!(folder.json(&format!("stats g {flag}"))["nodes"], *nodes, "{content:?}");
+        }
     }
+}
+
+#[test]
+fn what_a_formats_convention_settles_is_read_in_silence() {
+    for content in [
+        "0 1\n1 2\n2 0\n2 3\n",
+        "0\t1\n1\t2\n2\t0\n2\t3\n",
+        "0,1\n1,2\n2,0\n2,3\n1,0\n",
+        "a A\n#b c\nA b\nb a\nb B\n",
+        "Our friends\na,b\nb,c\nc,a\nc,d\n",
+    ] {
+        assert_kite(content, "");
+    }
+    let gml = Folder::with("g", r#"graph [ node [ id 0 label "Z&uuml;rich & Z&#252;ri" ] ]"#);
+    assert!(gml.text("convert g --to dot").contains("Zürich & Züri"));
 }
 
 #[test]

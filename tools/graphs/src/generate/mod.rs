@@ -8,11 +8,11 @@ mod social;
 
 use std::fmt::{self, Display};
 
-use passive_program::{Graph, NodeId};
+use passive_program::Graph;
 
-use super::{LabelledGraph, Stream, limits, random};
-
-type Edge = (NodeId, NodeId);
+use crate::limits;
+use crate::loaded::LabelledGraph;
+use crate::seed::{Stream, random};
 
 const DEFAULT_DEGREE: u32 = 6;
 

@@ -5,8 +5,8 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use spade::{DelaunayTriangulation, Point2, Triangulation};
 
-use super::Edge;
-use crate::Random;
+use crate::loaded::Edge;
+use crate::seed::Random;
 
 /// The density of the paper's planar graph.
 const EDGES_PER_NODE: f64 = 24_333.0 / 11_033.0;

@@ -4,8 +4,8 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rustc_hash::FxHashSet;
 
-use super::Edge;
-use crate::Random;
+use crate::loaded::Edge;
+use crate::seed::Random;
 
 /// Only a tiny graph can run out of switches; it then starts again.
 const SWITCH_ATTEMPTS: usize = 1000;

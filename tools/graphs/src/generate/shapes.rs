@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 
-use super::Edge;
-use crate::Random;
+use crate::loaded::Edge;
+use crate::seed::Random;
 
 pub fn ring(nodes: u32) -> Vec<Edge> {
     (0..nodes).map(|node| (node, (node + 1) % nodes)).collect()

@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 
-use super::Edge;
-use crate::Random;
+use crate::loaded::Edge;
+use crate::seed::Random;
 
 /// The edges that each new node brings (the model's m).
 pub const LINKS: u32 = 3;

@@ -7,7 +7,8 @@ use metis::Idx;
 use passive_program::Graph;
 use rand::RngExt;
 
-use crate::{GraphError, Random, limits};
+use crate::seed::Random;
+use crate::{GraphError, limits};
 
 /// METIS draws from C's `rand`, whose state all threads share.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());

@@ -9,11 +9,13 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::str::FromStr;
 
+pub use file::PartFile;
 use passive_program::Graph;
 use rand::seq::SliceRandom;
 pub use stats::PartStats;
 
-use super::{GraphError, Stream, random};
+use crate::GraphError;
+use crate::seed::{Stream, random};
 
 /// A way to divide the nodes into parts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,18 +36,18 @@ impl PartitionSpec {
     /// The number of parts in a file; none for the methods, which make any number.
     pub fn parts(&self) -> Result<Option<usize>, GraphError> {
         match self {
-            Self::File(path) => Ok(Some(file::PartFile::read(path)?.parts())),
+            Self::File(path) => Ok(Some(PartFile::read(path)?.parts())),
             _ => Ok(None),
         }
     }
 
-    /// The part of each node, below `parts`. Only a file can leave a part empty.
+    /// The part of each node, below `parts`. None is empty.
     pub fn assign(&self, graph: &Graph, parts: usize, seed: u64) -> Result<Vec<u32>, GraphError> {
         let nodes = graph.node_count();
         let random = &mut random(seed, Stream::Partition);
         let sequential = || (0..nodes).map(|node| (node * parts / nodes) as u32).collect();
         match self {
-            Self::File(path) => file::PartFile::read(path)?.owners(nodes, parts),
+            Self::File(path) => PartFile::read(path)?.owners(nodes, parts),
             _ if !(1..=nodes).contains(&parts) => Err(GraphError::Partition(format!(
                 "a graph of {nodes} nodes divides into 1 to {nodes} parts, not {parts}"
             ))),

@@ -4,9 +4,8 @@ use clap::ValueEnum;
 use encoding_rs::Encoding;
 use serde::Serialize;
 
-use super::table::Delimiter;
-use crate::WeightSpec;
 use crate::error::{Parsed, Problem, excerpt};
+use crate::weights::WeightSpec;
 
 /// A graph file format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize)]
@@ -83,6 +82,43 @@ impl Format {
     }
 }
 
+/// What separates fields. Where two could, the earlier is the likelier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Delimiter {
+    #[value(alias = "\t", alias = "\\t")]
+    Tab,
+    #[value(alias = ";")]
+    Semicolon,
+    #[value(alias = ",")]
+    Comma,
+    #[value(alias = "|")]
+    Pipe,
+    /// Any run of spaces and tabs.
+    #[value(alias = " ")]
+    Space,
+}
+
+impl Delimiter {
+    pub(super) const ALL: [Self; 5] =
+        [Self::Tab, Self::Semicolon, Self::Comma, Self::Pipe, Self::Space];
+
+    pub(super) fn plural(self) -> String {
+        format!("{}s", self.name())
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        ["tab", "semicolon", "comma", "pipe", "space"][self as usize]
+    }
+
+    pub(super) fn bytes(self) -> [u8; 2] {
+        [*b"\t\t", *b";;", *b",,", *b"||", *b" \t"][self as usize]
+    }
+
+    pub(super) fn split(self, text: &str) -> impl Iterator<Item = &str> {
+        text.split(self.bytes().map(char::from)).filter(|field| !field.trim().is_empty())
+    }
+}
+
 /// What makes two ids the same node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Ids {
@@ -113,12 +149,19 @@ pub struct ReadArgs {
     /// Whether node ids are text or numbers.
     #[arg(long, value_enum, help_heading = HEADING)]
     pub(super) ids: Option<Ids>,
-    /// The file's encoding, such as windows-1252 [default: UTF-8, or as its byte-order mark says].
+    /// The file's encoding, such as windows-1252 [default: UTF-8, or what the file declares].
     #[arg(long, value_name = "NAME", value_parser = encoding, help_heading = HEADING)]
     pub(super) encoding: Option<&'static Encoding>,
-    /// Edge weights: a column or attribute by name, a column counted from 1, or random:LOW:HIGH.
+    /// Take the edges that the file lists, whatever counts its header declares.
+    #[arg(long, help_heading = HEADING)]
+    pub(super) ignore_counts: bool,
+    /// Edge weights: a column or attribute by name, a column counted from 1, random:LOW:HIGH, or
+    /// none [default: the file's own, if the program reads weights].
     #[arg(long, value_name = "COLUMN", help_heading = HEADING)]
     pub weights: Option<WeightSpec>,
+    /// Whether the graph is for a program that reads weights.
+    #[arg(skip)]
+    pub reads_weights: bool,
 }
 
 const HEADING: &str = "Reading the graph";
@@ -148,8 +191,14 @@ impl ReadArgs {
     pub(super) fn weight_column(&self) -> Option<&str> {
         match &self.weights {
             Some(WeightSpec::Column(name)) => Some(name),
+            None if self.reads_weights => Some("weight"),
             _ => None,
         }
+    }
+
+    /// Whether the file's weights are wanted if it has any, though no flag says where they are.
+    pub(super) fn seeks_weights(&self) -> bool {
+        self.reads_weights && self.weights.is_none()
     }
 
     /// Whether weights are wanted from a format that has one place for them, and no names.

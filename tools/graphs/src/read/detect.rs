@@ -1,13 +1,14 @@
 //! Tells a file's format: by a mark in its text, then by its name, then by the shape of its rows.
 
+use super::args::{Format, ReadArgs};
 use super::input::{Line, Sample};
 use super::listing::Counts;
+use super::nested;
 use super::nested::{dot, gml, json, xml};
 use super::numbered::metis::{self, Likeness};
 use super::numbered::{dimacs, konect, matrix_market, pajek};
-use super::table::{self, Table, adjacency, edge_index, lgl, matrix, sif};
-use super::{Format, ReadArgs, nested};
-use crate::error::Parsed;
+use super::table::{adjacency, edge_index, lgl, matrix, separator, sif};
+use crate::error::{Parsed, Problem};
 
 /// The text from its first line that is neither blank nor a comment.
 pub fn after_comments(mut text: &str) -> &str {
@@ -35,9 +36,7 @@ pub fn nested_format(name: &str, start: &str) -> Option<Format> {
 }
 
 pub fn line_format(name: &str, sample: &Sample, args: &ReadArgs) -> Parsed<Format> {
-    if table::is_converted(sample) {
-        Ok(Format::Edgelist)
-    } else if matrix_market::resembles(sample) {
+    if matrix_market::resembles(sample) {
         Ok(Format::Mtx)
     } else if konect::resembles(sample) {
         Ok(Format::Konect)
@@ -50,7 +49,7 @@ pub fn line_format(name: &str, sample: &Sample, args: &ReadArgs) -> Parsed<Forma
     } else {
         match by_name(name) {
             // `.adj` is as common for a matrix as for lists.
-            Some(Format::Adjlist) if matrix::resembles(&Table::of(sample, args)?, args) => {
+            Some(Format::Adjlist) if matrix::resembles(&separator::split(sample, args)?, args) => {
                 Ok(Format::Matrix)
             }
             Some(format) => Ok(format),
@@ -59,9 +58,31 @@ pub fn line_format(name: &str, sample: &Sample, args: &ReadArgs) -> Parsed<Forma
     }
 }
 
-fn by_name(name: &str) -> Option<Format> {
+/// Refuses the formats that would pass for an edge list, and give a wrong graph.
+pub fn refuse_foreign_format(name: &str, start: &str) -> Parsed<()> {
+    let start = start.trim_start().chars().take(64).collect::<String>().to_lowercase();
+    let words: Vec<&str> = Line { number: 1, text: &start }.words().collect();
+    let format = match (&*extension(name), &words[..]) {
+        ("tgf", _) => "the Trivial Graph Format",
+        ("gdf", _) => "GDF",
+        _ if start.starts_with("nodedef>") => "GDF",
+        ("dl", _) => "UCINET's DL",
+        (_, ["dl", ..]) if start.contains('=') => "UCINET's DL",
+        ("vna", _) | (_, ["*node" | "*tie", "data", ..]) => "Netdraw's VNA",
+        _ => return Ok(()),
+    };
+    Err(Problem::new(format!("vlab does not read {format}; export GraphML or an edge list")))
+}
+
+/// In lower case, and before any `.gz`.
+pub fn extension(name: &str) -> String {
     let name = name.to_lowercase();
-    match name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.')?.1 {
+    let parts = name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.');
+    parts.map_or("", |(_, extension)| extension).to_owned()
+}
+
+fn by_name(name: &str) -> Option<Format> {
+    match &*extension(name) {
         "edgelist" | "edges" | "el" | "ncol" => Some(Format::Edgelist),
         "adjlist" | "adj" => Some(Format::Adjlist),
         "sif" => Some(Format::Sif),
@@ -83,7 +104,7 @@ fn by_shape(sample: &Sample, args: &ReadArgs) -> Parsed<Format> {
     if lgl::resembles(sample)? {
         return Ok(Format::Lgl);
     }
-    let table = Table::of(sample, args)?;
+    let table = separator::split(sample, args)?;
     let Some(first) = table.rows.first() else { return Ok(Format::Edgelist) };
     if Counts::in_comment(sample)?.is_some() {
         return Ok(Format::Edgelist);

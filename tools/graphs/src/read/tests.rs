@@ -11,7 +11,7 @@ use proptest::test_runner::RngSeed;
 
 use super::args::Ids;
 use super::{Format, ReadArgs, graph};
-use crate::LabelledGraph;
+use crate::{LabelledGraph, write};
 
 fn graphs() -> impl Strategy<Value = Graph> {
     let edges = prop::collection::vec((0..25_u32, 0..25_u32), 0..60);
@@ -164,6 +164,34 @@ proptest! {
     }
 
     #[test]
+    fn what_vlab_writes_reads_back_whatever_the_names(
+        names in prop::collection::btree_set("[aA07 ,;|#%/=+'\"({\\[<.é\u{a0}]{1,4}", 6),
+        edges in prop::collection::vec((0..6_u32, 0..6_u32), 0..6),
+        is_weighted: bool,
+        as_sheet: bool,
+    ) {
+        let mut original = Graph::from_edges(6, &edges).with_names(&names);
+        if is_weighted {
+            original = original.with_weights(|a, b| f64::from(a + b) / 3.0);
+        }
+        let mut text = Vec::new();
+        if as_sheet {
+            write::sheet(&mut text, &original).unwrap();
+        } else {
+            write::graph(&mut text, write::Target::Edgelist, &original, &Default::default()).unwrap();
+        }
+        let mut args = ReadArgs::default();
+        args.reads_weights = true;
+        let read = graph(&text[..], "", &args).unwrap();
+        let by_name = |graph: &Graph| -> BTreeSet<_> {
+            let ends = |a, b| BTreeSet::from([a, b].map(|node| graph.name(node).into_owned()));
+            graph.edges().map(|(a, b)| (ends(a, b), graph.weight(a, b).to_bits())).collect()
+        };
+        prop_assert_eq!(by_name(&read.graph), by_name(&original));
+        prop_assert_eq!(BTreeSet::from_iter(labels(&read)), names);
+    }
+
+    #[test]
     fn integer_ids_of_any_size_are_numbered_in_ascending_order(
         ids in prop::collection::vec((any::<i128>(), 0..128_u32), 2..30),
     ) {
@@ -198,6 +226,53 @@ proptest! {
         if let Ok(loaded) = graph(text.as_bytes(), "", &args) {
             prop_assert!(labels(&loaded).iter().all(|label| !label.is_empty()));
         }
+    }
+}
+
+#[test]
+fn a_program_that_reads_weights_gets_the_files_or_a_refusal() {
+    let read = |text: &str, flag: Option<&str>| {
+        let mut args = ReadArgs::default();
+        args.reads_weights = true;
+        args.weights = flag.map(|flag| flag.parse().unwrap());
+        graph(text.as_bytes(), "", &args).map(|loaded| loaded.graph)
+    };
+    let graphml = |name: &str| {
+        format!(
+            "<graphml><key id='k' for='edge' attr.name='{name}' attr.type='long'/><graph>\
+             <edge source='1' target='2'><data key='k'>7</data></edge></graph></graphml>"
+        )
+    };
+    let forms = |name: &str| {
+        [
+            format!("source,target,{name}\n1,2,7\n"),
+            format!("{name},source,target\n7,1,2\n"),
+            format!("1 2 {{'{name}': 7}}\n"),
+            format!("graph {{ 1 -- 2 [{name}=7] }}"),
+            format!("graph [ edge [ source 1 target 2 {name} 7 ] ]"),
+            format!(r#"{{"links": [{{"from": 1, "to": 2, "{name}": 7}}]}}"#),
+            graphml(name),
+        ]
+    };
+    let own = [
+        "1 2 7\n2 3 7\n3 4 5\n4 5 9\n5 1 7\n",
+        "p sp 2 1\na 1 2 7\n",
+        "*Vertices 2\n*Edges\n1 2 7\n",
+    ];
+    for text in forms("weight").into_iter().chain(own.map(String::from)) {
+        assert_eq!(read(&text, None).unwrap().weight(0, 1), 7.0, "{text}");
+        assert!(!read(&text, Some("none")).unwrap().is_weighted(), "{text}");
+    }
+    for text in forms("km") {
+        let message = read(&text, None).unwrap_err().message;
+        let advised = message.split("as in --weights ").nth(1).unwrap().split(',').next();
+        assert_eq!(read(&text, advised).unwrap().weight(0, 1), 7.0, "{text}");
+    }
+    for text in ["1 2 0.5\n2 3\n", "from,to,weight\n1,2,3\n2,1,4\n", "p min 2 1\na 1 2 0 4 7\n"] {
+        assert!(read(text, None).unwrap_err().message.contains("--weights none"), "{text}");
+    }
+    for text in [",source,target,kind\n0,1,2,road\n", r#"[{"from": 1, "to": 2, "id": 5}]"#] {
+        assert!(!read(text, None).unwrap().is_weighted(), "{text}");
     }
 }
 

@@ -11,8 +11,8 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::{Poisson, Zeta};
 
-use super::Edge;
-use crate::Random;
+use crate::loaded::Edge;
+use crate::seed::Random;
 
 /// Below this, the core would be smaller than a tetrahedron.
 pub const LEAST_NODES: u32 = 6;
@@ -142,7 +142,7 @@ impl Builder<'_> {
 mod tests {
     use passive_program::Graph;
 
-    use crate::{Stream, random};
+    use crate::seed::{Stream, random};
 
     #[test]
     fn every_size_gives_a_simple_graph_of_that_size_within_eulers_bound() {

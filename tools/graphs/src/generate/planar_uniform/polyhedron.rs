@@ -3,8 +3,8 @@
 use rand::RngExt;
 use rustc_hash::FxHashMap;
 
-use crate::Random;
-use crate::generate::Edge;
+use crate::loaded::Edge;
+use crate::seed::Random;
 
 /// The density of a uniform planar graph's core.
 const EDGES_PER_NODE: f64 = 1.7921 / 0.7346;
@@ -205,7 +205,7 @@ mod tests {
     use petgraph::unionfind::UnionFind;
 
     use super::*;
-    use crate::{Stream, random};
+    use crate::seed::{Stream, random};
 
     #[test]
     fn the_chain_keeps_the_graph_planar_and_3_connected() {

@@ -5,6 +5,7 @@ use std::io::{self, Cursor, Read};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+use quick_xml::events::Event;
 
 use crate::error::{Parsed, Problem};
 use crate::limits::{GZIP_EXPANSION, GZIP_FREE_BYTES, WHOLE_TEXT_BYTES};
@@ -36,7 +37,8 @@ pub struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    /// A byte-order mark goes before `encoding`. Without either, the text is UTF-8.
+    /// A byte-order mark goes before `encoding`, and that before what XML declares. Otherwise
+    /// the text is UTF-8.
     pub fn new(input: impl Read + 'a, encoding: Option<&'static Encoding>) -> Parsed<Self> {
         let mut packaging = Vec::new();
         let (mut start, mut input) = peek(Box::new(input))?;
@@ -51,7 +53,7 @@ impl<'a> Text<'a> {
         }
         packaging.extend(encoding.map(|encoding| encoding.name().to_owned()));
         let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(encoding.or(Some(UTF_8)))
+            .encoding(encoding.or_else(|| declared_in_xml(&start)).or(Some(UTF_8)))
             .bom_override(true)
             .build(input);
         let (start, input) = peek(Box::new(decoded))?;
@@ -72,6 +74,15 @@ impl<'a> Text<'a> {
         }
         String::from_utf8(bytes).map_err(Problem::new)
     }
+}
+
+fn declared_in_xml(start: &[u8]) -> Option<&'static Encoding> {
+    let start = String::from_utf8_lossy(start);
+    let Ok(Event::Decl(declaration)) = quick_xml::Reader::from_str(&start).read_event() else {
+        return None;
+    };
+    // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    Encoding::for_label(declaration.encoding()?.ok()?.as_bytes()).map(Encoding::output_encoding)
 }
 
 fn peek(mut input: Input<'_>) -> Parsed<(Vec<u8>, Input<'_>)> {

@@ -2,13 +2,15 @@
 
 use passive_program::{Names, NodeId};
 
+use super::counts::Counts;
+use super::edges::Listing;
 use super::interner::Interner;
 use super::names::{self, NO_NEIGHBOUR, renumber};
 use super::numeral::{self, Numeral};
 use super::weights::Weights;
-use super::{Counts, Edge, Listing, lookalikes};
 use crate::error::{Parsed, Problem, excerpt};
 use crate::limits::{self, EDGES, NODES};
+use crate::loaded::Edge;
 use crate::read::args::Ids;
 
 /// Stands in an entry for a name that waits in the batch.
@@ -81,29 +83,31 @@ impl Collector {
         ends(self.entries.get(edges..)?).max().filter(|_| self.interner.is_none())
     }
 
-    /// For each end of the first edge, whether another edge has it too.
-    pub fn first_ends_recur(&mut self) -> [bool; 2] {
+    /// Whether the first edge is listed again, in either direction.
+    pub fn first_edge_recurs(&mut self) -> bool {
         self.number_batch();
-        let Some((&(a, b), others)) = self.entries.split_first() else { return [false; 2] };
-        [a, b].map(|end| a == b || ends(others).any(|node| node == end))
+        let Some((&(a, b), others)) = self.entries.split_first() else { return false };
+        others.contains(&(a, b)) || others.contains(&(b, a))
     }
 
-    /// Whether there are names other than small numbers, and some name recurs.
-    pub fn has_recurring_names(&mut self) -> bool {
+    /// Whether nodes are named by words that recur, but no other edge has an end of the first.
+    pub fn only_first_edge_stands_apart(&mut self) -> bool {
         self.number_batch();
+        let Some((&(a, b), others)) = self.entries.split_first() else { return false };
         self.interner.as_ref().is_some_and(|names| names.len() < 2 * self.entries.len())
+            && a != b
+            && !ends(others).any(|node| node == a || node == b)
     }
 
     pub fn finish(mut self) -> Parsed<Listing> {
         self.number_batch();
-        let mut warnings = Vec::new();
         let (nodes, names) = match self.interner.take() {
             None => self.number_small_ids()?,
             Some(interner) => {
                 let merge = self.ids == Some(Ids::Number);
                 let names = names::in_order(interner.into_names(), merge, &mut self.entries);
                 if self.ids.is_none() {
-                    warnings.extend(two_spellings(&names)?);
+                    refuse_two_spellings(&names)?;
                 }
                 (names.len(), names)
             }
@@ -112,7 +116,10 @@ impl Collector {
         if let Some(Counts { line, nodes: declared, .. }) = self.declared
             && declared != nodes
         {
-            warnings.push(format!("line {line} declares {declared} nodes, but {nodes} are named"));
+            let message = format!(
+                "it declares {declared} nodes, but {nodes} are named; --ignore-counts takes those"
+            );
+            return Err(Problem::at(line, message));
         }
         self.entries.retain(|&(_, b)| b != NO_NEIGHBOUR);
         Ok(Listing {
@@ -121,7 +128,7 @@ impl Collector {
             weights: self.weights,
             names: Some(names),
             remarks: Vec::new(),
-            warnings,
+            other_numbers: None,
         })
     }
 
@@ -196,22 +203,18 @@ impl Collector {
     }
 }
 
-/// Warns of, or refuses, one node that may have been written in two ways. Numbers are in order.
-fn two_spellings(names: &Names) -> Parsed<Option<String>> {
-    if !names.iter().all(numeral::is_whole) {
-        return Ok(lookalikes::warning(names));
-    }
+/// Some tools take `7` and `007` or `7.0` for one node, and others for two. Numbers are in order.
+fn refuse_two_spellings(names: &Names) -> Parsed<()> {
     let mut neighbours = names.iter().zip(names.iter().skip(1));
-    let Some((a, b)) = neighbours.find(|(a, b)| Numeral::parse(a) == Numeral::parse(b)) else {
-        return Ok(None);
-    };
-    let both = format!("{} and {}", excerpt(a), excerpt(b));
-    // Leading zeros may well tell codes apart; a point comes from a column of floats.
-    if a.contains('.') || b.contains('.') {
-        let message = format!("{both} may be one node or two; pass --ids number or --ids text");
+    if names.iter().all(numeral::is_whole)
+        && let Some((a, b)) = neighbours.find(|(a, b)| Numeral::parse(a) == Numeral::parse(b))
+    {
+        let [a, b] = [a, b].map(excerpt);
+        let message =
+            format!("{a} and {b} may be one node or two; pass --ids number or --ids text");
         return Err(Problem::new(message));
     }
-    Ok(Some(format!("{both} are read as two nodes; --ids number makes them one")))
+    Ok(())
 }
 
 /// An id of at most eight digits that prints as it was written.

@@ -2,9 +2,10 @@
 
 use passive_program::NodeId;
 
+use super::edges::Listing;
 use super::interner::Interner;
+use super::names;
 use super::numeral::is_digits;
-use super::{Listing, names};
 use crate::error::{Parsed, Problem, excerpt};
 use crate::limits::NODES;
 

@@ -5,17 +5,24 @@ use std::hash::{BuildHasher, Hasher};
 use passive_program::Names;
 use rustc_hash::FxBuildHasher;
 
-use crate::error::excerpt;
+use super::numeral::is_whole;
+use crate::error::{Parsed, Problem, excerpt};
 
-pub fn warning(names: &Names) -> Option<String> {
-    let (a, b) = find(names, plain_letters, |_, _| true).or_else(|| {
+pub fn refuse(names: &Names) -> Parsed<()> {
+    if names.iter().all(is_whole) {
+        return Ok(());
+    }
+    let found = find(names, plain_letters, |_, _| true).or_else(|| {
         // Without Unicode's tables é equals è, so ask for one name of each kind as well.
         let decomposed = |name: &str| name.contains(is_combining);
         let any_decomposed = names.iter().any(decomposed);
         any_decomposed.then(|| find(names, accents_alike, |a, b| decomposed(a) != decomposed(b)))?
-    })?;
+    });
+    let Some((a, b)) = found else { return Ok(()) };
     let [a, b] = [a, b].map(excerpt);
-    Some(format!("{a} and {b} look alike but are read as two nodes; --ids text confirms that"))
+    Err(Problem::new(format!(
+        "{a} and {b} look alike; spell them in one way, or pass --ids text if they are two nodes"
+    )))
 }
 
 /// Two names that `fold` makes equal and that `suspect` accepts.

@@ -3,10 +3,10 @@
 use passive_program::{Names, NodeId};
 use rustc_hash::FxHashSet;
 
-use super::Edge;
 use super::numeral::Numeral;
 use crate::error::excerpt;
 use crate::limits::NAME_BYTES;
+use crate::loaded::Edge;
 
 /// Stands for the second end in an entry that only names a node.
 pub const NO_NEIGHBOUR: NodeId = NodeId::MAX;

@@ -1,14 +1,15 @@
 //! GML: lists of keys and values, as in `graph [ node [ id 0 ] edge [ source 0 target 0 ] ]`.
 
-use quick_xml::escape::unescape;
+use html_escape::decode_html_entities;
 use winnow::Parser;
 use winnow::combinator::{alt, delimited, repeat};
 use winnow::error::EmptyError;
 use winnow::token::{take_till, take_while};
 
-use super::{LineFinder, check_nesting, is_label, is_weight, second_graph};
+use super::attributes::{is_label, is_weight, may_be_weight};
+use super::place::{LineFinder, check_nesting, second_graph};
 use crate::error::{Parsed, Problem};
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::listing::{Declared, Listing};
 
 type Lexed<T> = Result<T, EmptyError>;
@@ -51,6 +52,7 @@ struct Item<'a> {
     source: Option<&'a str>,
     target: Option<&'a str>,
     weight: Option<&'a str>,
+    other_number: Option<&'a str>,
 }
 
 pub fn read(text: &str, args: &ReadArgs) -> Parsed<Listing> {
@@ -101,9 +103,12 @@ pub fn read(text: &str, args: &ReadArgs) -> Parsed<Listing> {
 }
 
 impl<'a> Item<'a> {
-    fn set(&mut self, key: &str, value: &'a str, args: &ReadArgs) {
+    fn set(&mut self, key: &'a str, value: &'a str, args: &ReadArgs) {
         if is_weight(key, args) {
             self.weight = Some(value);
+        }
+        if may_be_weight(key, value) {
+            self.other_number = Some(key);
         }
         if is_label(key) {
             self.label.get_or_insert(value);
@@ -122,11 +127,14 @@ impl<'a> Item<'a> {
         if kind.eq_ignore_ascii_case("node") {
             let node = graph.declare(self.id.ok_or_else(|| lacks("id"))?, self.line)?;
             let label = self.label.unwrap_or_default();
-            // Strings are escaped as in XML, though many files have a bare `&`.
-            graph.label(node, &unescape(label).unwrap_or(label.into()));
+            // Strings are escaped as in HTML.
+            graph.label(node, &decode_html_entities(label));
         } else if kind.eq_ignore_ascii_case("edge") {
             let source = self.source.ok_or_else(|| lacks("source"))?;
             let target = self.target.ok_or_else(|| lacks("target"))?;
+            if let Some(key) = self.other_number {
+                graph.listing.other_numbers.get_or_insert_with(|| key.to_owned());
+            }
             graph.edge([source, target], self.weight, self.line)?;
         }
         Ok(())

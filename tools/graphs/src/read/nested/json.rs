@@ -9,9 +9,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{LineFinder, check_nesting, is_label, is_weight};
+use super::attributes::{is_label, is_weight, may_be_weight};
+use super::place::{LineFinder, check_nesting};
 use crate::error::{Parsed, Problem};
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::listing::numeral::is_digits;
 use crate::read::listing::{Declared, Listing};
 
@@ -43,7 +44,8 @@ struct Reader<'a> {
     graph: Declared,
     /// The declared nodes' ids, in their order.
     ids: Vec<Cow<'a, str>>,
-    /// Whether no id is a number, so that an end which is one counts through the nodes, as in D3.
+    /// Whether an end that is a number counts through the nodes, as in D3. It does unless a node's
+    /// own id could be meant.
     numbers_are_positions: bool,
 }
 
@@ -75,8 +77,9 @@ impl<'a> Reader<'a> {
             return self.graph(inner);
         }
         if let Some(nodes) = graph.get(&["nodes", "vertices"]) {
-            self.list(nodes)?.into_iter().try_for_each(|node| self.node(node))?;
-            self.numbers_are_positions = !self.ids.iter().any(|id| is_digits(id));
+            let nodes = self.list(nodes)?;
+            self.numbers_are_positions = !nodes.is_empty();
+            nodes.into_iter().try_for_each(|node| self.node(node))?;
         }
         if let Some(edges) = edges {
             self.list(edges)?.into_iter().try_for_each(|edge| self.edge(edge))?;
@@ -86,12 +89,18 @@ impl<'a> Reader<'a> {
 
     fn node(&mut self, value: &'a RawValue) -> Parsed<()> {
         let line = self.lines.of(value.get());
-        let (id, label) = if value.get().starts_with('{') {
+        let (id, name, label) = if value.get().starts_with('{') {
             let node = self.members(value)?;
-            (node.get(&["id", "key", "name"]), node.find(is_label).and_then(text_of))
+            (node.get(&["id", "key"]), node.get(&["name"]), node.find(is_label).and_then(text_of))
         } else {
-            (Some(value), None)
+            (Some(value), None, None)
         };
+        if id.and_then(text_of).is_some_and(|id| is_digits(&id))
+            || name.is_some_and(|name| id.is_none() && is_digits(name.get()))
+        {
+            self.numbers_are_positions = false;
+        }
+        let id = id.or(name);
         let position = self.ids.len();
         let id = id.map_or_else(|| Ok(position.to_string().into()), |id| self.id(id))?;
         let node = self.graph.declare(&id, line)?;
@@ -106,7 +115,8 @@ impl<'a> Reader<'a> {
             match self.list(value)?[..] {
                 [a, b] => (Some([a, b]), None),
                 [a, b, more] if more.get().starts_with('{') => {
-                    (Some([a, b]), self.members(more)?.find(|key| is_weight(key, self.args)))
+                    let attributes = self.members(more)?;
+                    (Some([a, b]), self.weight(&attributes, ["", ""]))
                 }
                 [a, b, weight] => (Some([a, b]), self.args.wants_own_weights()?.then_some(weight)),
                 _ => (None, None),
@@ -116,13 +126,25 @@ impl<'a> Reader<'a> {
             let asked = self.args.columns.as_ref().map(|[a, b]| [a.as_str(), b.as_str()]);
             let mut keys =
                 asked.into_iter().chain(END_KEYS.into_iter().filter(|_| asked.is_none()));
-            let ends = keys.find_map(|[a, b]| Some([edge.get(&[a])?, edge.get(&[b])?]));
-            (ends, edge.find(|key| is_weight(key, self.args)))
+            let found = keys.find_map(|[a, b]| Some(([a, b], [edge.get(&[a])?, edge.get(&[b])?])));
+            let (keys, ends) = found.unzip();
+            (ends, self.weight(&edge, keys.unwrap_or_default()))
         };
         let what = "`source` and `target`; --columns names other keys";
         let [a, b] = ends.ok_or_else(|| self.lacks("edge", what, value))?;
         let ends = [self.end(a)?, self.end(b)?];
         self.graph.edge([&ends[0], &ends[1]], weight.and_then(text_of).as_deref(), line)
+    }
+
+    /// Also notes a number that could be the weight, under a key other than those of the `ends`.
+    fn weight(&mut self, edge: &Object<'a>, ends: [&str; 2]) -> Option<&'a RawValue> {
+        for (key, value) in &edge.0 {
+            let is_end = ends.iter().any(|end| end.eq_ignore_ascii_case(key));
+            if !is_end && may_be_weight(key, value.get().trim_matches('"')) {
+                self.graph.listing.other_numbers.get_or_insert_with(|| key.clone());
+            }
+        }
+        edge.find(|key| is_weight(key, self.args))
     }
 
     /// One list of neighbours for each node.
@@ -138,7 +160,7 @@ impl<'a> Reader<'a> {
                 let id =
                     neighbour.get(&["id"]).ok_or_else(|| self.lacks("neighbour", "`id`", entry))?;
                 let id = self.id(id)?;
-                let weight = neighbour.find(|key| is_weight(key, self.args)).and_then(text_of);
+                let weight = self.weight(&neighbour, ["", ""]).and_then(text_of);
                 self.graph.edge([&self.ids[node], &id], weight.as_deref(), line)?;
             }
         }
@@ -151,10 +173,13 @@ impl<'a> Reader<'a> {
             let id = self.members(value)?.get(&["id", "name"]);
             return id.map_or(Err(self.lacks("end", "`id`", value)), |id| self.id(id));
         }
-        let position = value.get().parse::<usize>().ok().filter(|_| self.numbers_are_positions);
-        match position.and_then(|position| self.ids.get(position)) {
-            Some(id) => Ok(id.clone()),
-            None => self.id(value),
+        match value.get().parse::<usize>() {
+            Ok(position) if self.numbers_are_positions => {
+                let what = "the position of a node, counted from 0";
+                let id = self.ids.get(position).cloned();
+                id.ok_or_else(|| self.lines.expected(what, value.get()))
+            }
+            _ => self.id(value),
         }
     }
 

@@ -12,9 +12,10 @@ use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use rustc_hash::FxHashSet;
 
-use super::{LineFinder, check_nesting, is_label, is_weight, second_graph};
+use super::attributes::{is_label, is_weight};
+use super::place::{LineFinder, check_nesting, second_graph};
 use crate::error::{Parsed, Problem};
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::listing::{Declared, Listing};
 
 pub fn resembles(start: &str) -> bool {
@@ -43,6 +44,8 @@ struct Reader<'a> {
     graph: Declared,
     open: Vec<Element>,
     graphs: usize,
+    /// GEXF says this of a group of attributes, and GraphML of each.
+    declares_for_edges: bool,
     label_keys: FxHashSet<String>,
     /// networkx declares one key for each type of number.
     weight_keys: FxHashSet<String>,
@@ -58,6 +61,7 @@ pub fn read(text: &str, args: &ReadArgs) -> Parsed<Listing> {
         graph: Declared::new(args.weight_column().is_some()),
         open: Vec::new(),
         graphs: 0,
+        declares_for_edges: true,
         label_keys: FxHashSet::default(),
         weight_keys: FxHashSet::default(),
         default_weight: None,
@@ -125,6 +129,10 @@ impl Reader<'_> {
             (_, "node") => self.node(tag)?,
             (_, "edge") => self.edge(tag)?,
             (_, "key") => self.key(tag, "attr.name")?,
+            (_, "attributes") => {
+                self.declares_for_edges = tag.get("class")?.is_some_and(|class| class == "edge");
+                Element::Other
+            }
             (_, "attribute") => self.key(tag, "title")?,
             (Some(Element::WeightKey), "default") => Element::Value(String::new()),
             (Some(Element::Node(_)), "data") if is_one_of(&self.label_keys, "key")? => {
@@ -171,6 +179,12 @@ impl Reader<'_> {
         if is_weight(&name, self.args) && tag.get("for")?.as_deref() != Some("node") {
             self.weight_keys.insert(id);
             return Ok(Element::WeightKey);
+        }
+        let kind = tag.get("attr.type")?.or(tag.get("type")?).unwrap_or_default();
+        let owner = tag.get("for")?;
+        let is_of_edges = owner.map_or(self.declares_for_edges, |it| it == "edge" || it == "all");
+        if is_of_edges && ["int", "integer", "long", "float", "double"].contains(&&*kind) {
+            self.graph.listing.other_numbers.get_or_insert(name.into_owned());
         }
         Ok(Element::Other)
     }

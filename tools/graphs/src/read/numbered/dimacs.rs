@@ -4,10 +4,11 @@
 
 use crate::error::{Parsed, Problem};
 use crate::limits::NODES;
-use crate::read::ReadArgs;
+use crate::loaded::Edge;
+use crate::read::args::ReadArgs;
 use crate::read::input::{Line, Lines, Sample};
 use crate::read::listing::numeral::is_whole;
-use crate::read::listing::{Counts, Edge, Listing};
+use crate::read::listing::{Counts, Listing};
 
 fn is_content(line: Line) -> bool {
     line.is_content() && !line.text.trim_start_matches([' ', '\t', '"']).starts_with(['c', 'C'])
@@ -48,15 +49,33 @@ fn header(line: Line) -> Parsed<(Counts, usize)> {
     }
 }
 
+/// Which of the numbers after an edge's ends is its weight, if weights are wanted.
+fn weight_offset(header: Line, args: &ReadArgs) -> Parsed<Option<usize>> {
+    if !header.words().nth(1).is_some_and(|kind| kind.eq_ignore_ascii_case("min")) {
+        return Ok(args.wants_own_weights()?.then_some(0));
+    }
+    // An arc of a flow problem has a lower bound, a capacity and a cost.
+    match args.weight_column().map(str::to_lowercase).as_deref() {
+        None => Ok(None),
+        Some("capacity") => Ok(Some(1)),
+        Some("cost") => Ok(Some(2)),
+        Some(_) => Err(header.problem(
+            "these arcs have a capacity and a cost; pass --weights capacity, --weights cost or \
+             --weights none",
+        )),
+    }
+}
+
 pub fn read(lines: &mut Lines, args: &ReadArgs) -> Parsed<Listing> {
     let line = lines.next_where(is_content)?.ok_or_else(|| Problem::new("it has no `p` line"))?;
     let (counts, ordering) = header(line)?;
+    let weight_offset = weight_offset(line, args)?;
     for _ in 0..ordering {
         if lines.next_where(is_content)?.is_none() {
             break;
         }
     }
-    let mut listing = Listing::new(counts.nodes, args.wants_own_weights()?);
+    let mut listing = Listing::new(counts.nodes, weight_offset.is_some());
     while let Some(line) = lines.next_where(is_content)? {
         let mut words = line.words().peekable();
         let weight_place = match words.next_if(|word| !is_whole(word)) {
@@ -67,14 +86,19 @@ pub fn read(lines: &mut Lines, args: &ReadArgs) -> Parsed<Listing> {
             other => return Err(line.expected("`e` and two nodes", other)),
         };
         let edge = line.edge(&mut words, counts.nodes)?;
-        listing.push(edge, || line.weight(weight_place), line.number)?;
+        listing.push(edge, || line.weight(weight_place + weight_offset?), line.number)?;
+    }
+    if args.ignore_counts {
+        return Ok(listing);
     }
     let listed = listing.edges.len();
     counts.require_all(listed, lines.number())?;
     // Some files list both directions but count each edge once.
     if listed > counts.edges && distinct(&listing.edges) != counts.edges {
         let Counts { line, edges, .. } = counts;
-        listing.warnings.push(format!("line {line} declares {edges} edges, but {listed} follow"));
+        let message =
+            format!("it declares {edges} edges, but {listed} follow; --ignore-counts takes those");
+        return Err(Problem::at(line, message));
     }
     Ok(listing)
 }

@@ -2,8 +2,8 @@
 
 use crate::error::{Parsed, Problem};
 use crate::limits::{self, NODES};
-use crate::read::ReadArgs;
 use crate::read::args::Ids;
+use crate::read::args::ReadArgs;
 use crate::read::input::{Lines, Sample};
 use crate::read::listing::numeral::is_whole;
 use crate::read::listing::{Collector, Counts, Listing};
@@ -45,7 +45,9 @@ pub fn read(lines: &mut Lines, args: &ReadArgs) -> Parsed<Listing> {
             }
         }
     }
-    if let Some((counts, right_nodes)) = declared {
+    if let Some((counts, right_nodes)) = declared
+        && !args.ignore_counts
+    {
         counts.require_all(collector.edge_count(), lines.number())?;
         match prefixes {
             None => collector.declare(counts),

@@ -1,7 +1,7 @@
 //! Matrix Market: a banner, `ROWS COLUMNS ENTRIES`, then one entry on each line.
 
 use crate::error::{Parsed, Problem};
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::input::{Line, Lines, Sample};
 use crate::read::listing::{Counts, Listing};
 

@@ -1,9 +1,10 @@
 //! METIS: `NODES EDGES [FMT [NCON]]`, then the neighbours of node i on the i-th line.
 
 use crate::error::{Parsed, Problem};
-use crate::read::ReadArgs;
+use crate::loaded::Edge;
+use crate::read::args::ReadArgs;
 use crate::read::input::{Line, Lines, Sample};
-use crate::read::listing::{Counts, Edge, Listing};
+use crate::read::listing::{Counts, Listing};
 
 /// The node lines read so far.
 struct Rows {

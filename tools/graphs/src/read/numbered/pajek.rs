@@ -2,9 +2,11 @@
 
 use crate::error::{Parsed, Problem};
 use crate::limits::NODES;
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::input::{Line, Lines, Sample};
 use crate::read::listing::{Listing, names};
+
+const MOST_TITLE_LINES: usize = 100;
 
 #[derive(Clone, Copy)]
 enum Section {
@@ -24,16 +26,26 @@ fn keyword(line: Line) -> Option<String> {
     Some(line.words().next()?.strip_prefix('*')?.to_lowercase())
 }
 
-pub fn resembles(sample: &Sample) -> bool {
-    let first = sample.lines().find(|line| line.is_content());
-    matches!(first.and_then(keyword).as_deref(), Some("vertices" | "network"))
+/// The line `*Vertices N`. What stands above it is a title.
+fn header(sample: &Sample) -> Option<Line<'_>> {
+    let mut lines = sample.lines().filter(|line| line.is_content()).take(MOST_TITLE_LINES);
+    let first = lines.find(|&line| {
+        matches!(
+            keyword(line).as_deref(),
+            Some("vertices" | "edges" | "arcs" | "edgeslist" | "arcslist")
+        )
+    })?;
+    (keyword(first)? == "vertices").then_some(first)
 }
 
-pub fn read(lines: &mut Lines, args: &ReadArgs) -> Parsed<Listing> {
-    let is_title = |line: Line| keyword(line).is_some_and(|word| word == "network");
-    let first = lines.next_where(|line| line.is_content() && !is_title(line))?;
-    let first = first.filter(|&line| keyword(line).is_some_and(|word| word == "vertices"));
-    let first = first.ok_or_else(|| Problem::new("it does not start with `*Vertices`"))?;
+pub fn resembles(sample: &Sample) -> bool {
+    let first = sample.lines().find(|line| line.is_content());
+    header(sample).is_some() || first.and_then(keyword).is_some_and(|word| word == "network")
+}
+
+pub fn read(lines: &mut Lines, sample: &Sample, args: &ReadArgs) -> Parsed<Listing> {
+    let first = header(sample).ok_or_else(|| Problem::new("it does not start with `*Vertices`"))?;
+    lines.next_where(|line| line.number == first.number)?;
     let mut reader = Reader::after_header(first, args)?;
     while let Some(line) = lines.next_content()? {
         match keyword(line) {

@@ -4,10 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::header::names_ends;
 use super::ids::IdCheck;
+use super::rows::{Row, Table};
 use super::split::Splitter;
-use super::{Row, Table};
 use crate::error::{Parsed, Problem, excerpt};
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::input::Lines;
 use crate::read::listing::numeral::{is_number, is_whole};
 use crate::read::listing::{Collector, Listing};
@@ -111,7 +111,7 @@ pub fn read(lines: &mut Lines, table: &Table, args: &ReadArgs) -> Parsed<Listing
     let mut row_count = 0;
     while let Some(line) = splitter.next_row(lines)? {
         row_count += 1;
-        if splitter.fields.has_attributes() || splitter.fields.get(1).ends_with('}') {
+        if splitter.fields.attributes().next().is_some() || splitter.fields.get(1).ends_with('}') {
             return Err(Problem::at(line, "edge attributes have no place in an adjacency list"));
         }
         let mut names = splitter.fields.filled().filter(|&name| name != ":");
@@ -132,7 +132,7 @@ pub fn read(lines: &mut Lines, table: &Table, args: &ReadArgs) -> Parsed<Listing
         }
     }
     ids.refuse_stray_words()?;
-    let mut listing = collector.finish()?;
+    let listing = collector.finish()?;
     if is_from_networkx(table) && listing.nodes != row_count {
         return Err(Problem::new(format!(
             "networkx writes a row for each node, but {row_count} rows name {} nodes: the file is \
@@ -141,7 +141,6 @@ pub fn read(lines: &mut Lines, table: &Table, args: &ReadArgs) -> Parsed<Listing
             table.delimiter.plural()
         )));
     }
-    listing.remarks.push(table.remark());
     Ok(listing)
 }
 

@@ -5,10 +5,10 @@
 
 use crate::error::{Parsed, Problem};
 use crate::limits::NESTING;
-use crate::read::nested::LineFinder;
+use crate::read::nested::place::LineFinder;
 
-const OPENERS: [char; 3] = ['(', '[', '{'];
-const CLOSERS: [char; 3] = [')', ']', '}'];
+pub const OPENERS: [char; 3] = ['(', '[', '{'];
+pub const CLOSERS: [char; 3] = [')', ']', '}'];
 
 /// Whether the first line is one thing in brackets, the start of one, or `NODE: [`.
 pub fn resembles(start: &str) -> bool {

@@ -1,11 +1,12 @@
 //! Finds the columns of an edge list that hold the ends and the weights.
 
 use super::evidence::{Evidence, part_of_a_name};
-use super::first_row::as_counts;
 use super::profile::{Column, Kind};
-use super::{Delimiter, Fields, Row, Table, header, usual_width};
+use super::rows::{Row, Table, as_counts, usual_width};
+use super::split::Fields;
+use super::{edge_index, header, ids, matrix};
 use crate::error::{Parsed, Problem, excerpt};
-use crate::read::ReadArgs;
+use crate::read::args::{Delimiter, ReadArgs};
 use crate::read::listing::numeral::is_number;
 
 /// Names of columns that are unlikely to hold an end, as [`header::key`] gives them.
@@ -68,11 +69,14 @@ impl<'a> Layout<'a> {
                 && header.is_none()
                 && (!is_even || table.delimiter == Delimiter::Space)
             {
-                body.iter().try_for_each(|row| super::ids::refuse_syntax_in(row, ends))?;
+                for Row { line, fields } in body {
+                    ids::refuse_syntax(ends.map(|end| fields.get(end)))
+                        .map_err(|why| line.problem(why))?;
+                }
             }
-            super::matrix::refuse_as_edges(body)?;
+            matrix::refuse_as_edges(body)?;
             if header.is_none() || !header::names_ends(&layout.names) {
-                super::edge_index::refuse_as_edges(body, header.is_some())?;
+                edge_index::refuse_as_edges(body, header.is_some())?;
             }
         }
         layout.ends = match &args.columns {
@@ -94,7 +98,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn weight_place<'b>(&self, asked: &'b str) -> Parsed<WeightPlace<'b>> {
-        let has_attributes = self.body.iter().any(|row| row.fields.has_attributes());
+        let has_attributes = self.body.iter().any(|row| row.fields.attributes().next().is_some());
         let is_nameless = self.names.iter().all(is_number) && self.width == self.ends[1] + 2;
         match self.column("--weights", asked) {
             Ok(column) if self.ends.contains(&column) => {
@@ -105,6 +109,18 @@ impl<'a> Layout<'a> {
             Err(_) if is_nameless && asked == "weight" => Ok(WeightPlace::Column(self.width - 1)),
             Err(problem) => Err(problem),
         }
+    }
+
+    /// What `--weights` would call the first numbers beside the ends, other than row labels.
+    pub fn other_numbers(&self) -> Option<String> {
+        let holds_numbers = |column: &usize| {
+            let is_label = *column < self.ends[0] && header::key(self.name(*column)).is_empty();
+            let mut cells = self.body.iter().map(|row| row.fields.get(*column));
+            !self.ends.contains(column) && !is_label && cells.any(is_number)
+        };
+        let mut attributes = self.body.iter().flat_map(|row| row.fields.attributes());
+        let attribute = attributes.find(|(_, value)| is_number(value)).map(|(name, _)| name.into());
+        attribute.or((0..self.width).find(holds_numbers).map(|column| (column + 1).to_string()))
     }
 
     /// The column that a flag gives by its number or its name.

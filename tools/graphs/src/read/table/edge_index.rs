@@ -4,10 +4,10 @@
 use super::header::names_ends;
 use super::ids::IdCheck;
 use super::profile::Kind;
-use super::split::Splitter;
-use super::{Delimiter, Fields, Row, Table, counts_from};
+use super::rows::{Row, Table, counts_from};
+use super::split::{Fields, Splitter};
 use crate::error::{Parsed, Problem};
-use crate::read::ReadArgs;
+use crate::read::args::{Delimiter, ReadArgs};
 use crate::read::input::Lines;
 use crate::read::listing::{Collector, Listing};
 
@@ -86,7 +86,5 @@ pub fn read(lines: &mut Lines, table: &Table, args: &ReadArgs) -> Parsed<Listing
         collector.edge([&a, &b], || Some(weights.first()?.1.get(column)), *line)?;
     }
     ids.refuse_stray_words()?;
-    let mut listing = collector.finish()?;
-    listing.remarks.push(table.remark());
-    Ok(listing)
+    collector.finish()
 }

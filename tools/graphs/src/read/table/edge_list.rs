@@ -1,22 +1,21 @@
 //! Edge lists: an edge on each row, perhaps under a title and a header, among other columns.
 
 use super::columns::{Layout, WeightPlace};
+use super::first_row;
 use super::header::names_ends;
 use super::ids::{IdCheck, is_spreadsheet_error};
-use super::split::Splitter;
-use super::{Delimiter, Fields, Row, Table, brackets, first_row, is_converted};
+use super::rows::{Row, Table, as_counts};
+use super::split::{Fields, Splitter};
 use crate::error::{Parsed, Problem, excerpt};
-use crate::read::ReadArgs;
-use crate::read::args::Ids;
+use crate::read::args::{Delimiter, ReadArgs};
 use crate::read::input::{Line, Lines};
-use crate::read::listing::numeral::is_digits;
+use crate::read::listing::numeral::{is_digits, is_whole};
 use crate::read::listing::{Collector, Counts, Listing};
 
-pub fn read(lines: &mut Lines, table: &Table, args: &ReadArgs) -> Parsed<Listing> {
-    let mut counts = Counts::in_comment(table.sample)?;
-    if is_converted(table.sample) {
-        return read_converted(lines, counts, args);
-    }
+/// A sheet, such as a CSV file, may have been typed or have pandas' header. Any other file is read
+/// as SNAP and networkx would read it.
+pub fn read(lines: &mut Lines, table: &Table, is_sheet: bool, args: &ReadArgs) -> Parsed<Listing> {
+    let in_comment = Counts::in_comment(table.sample)?;
     let layout = Layout::of(table, args)?;
     let is_undecided = args.header().is_none() && layout.header.is_none();
     if let [first, _, ..] = layout.body
@@ -26,55 +25,57 @@ pub fn read(lines: &mut Lines, table: &Table, args: &ReadArgs) -> Parsed<Listing
     {
         return Err(first.line.problem("one number is no edge; if it is a count, pass --header"));
     }
+    let weight_place = args.weight_column().map(|asked| layout.weight_place(asked)).transpose();
     let mut reader = Reader {
         args,
-        delimiter: table.delimiter,
+        table,
         layout: &layout,
-        weight_place: args.weight_column().map(|asked| layout.weight_place(asked)).transpose()?,
+        weight_place: if args.seeks_weights() {
+            weight_place.unwrap_or(None)
+        } else {
+            weight_place?
+        },
         collector: Collector::new(args.ids, args.weight_column().is_some()),
         ids: IdCheck::new(args.ids),
         commented_edge: None,
     };
     reader.read_rows(lines)?;
+    reader.refuse_skipped_nodes()?;
+    let Reader { mut collector, ids, .. } = reader;
+    ids.refuse_stray_words()?;
     if is_undecided {
-        first_row::refuse_doubt(&layout, table.delimiter, &mut reader.collector)?;
+        first_row::refuse_doubt(&layout, is_sheet, &mut collector)?;
     }
-    reader.ids.refuse_stray_words()?;
-    if let (None, Some(header)) = (counts, layout.header) {
-        counts = first_row::declared_counts(header, &reader.collector, lines.number())?;
+    // pandas' `0,1` counts nothing.
+    let is_counts = |row: &&Row| as_counts(&row.fields).is_some_and(|(nodes, _)| nodes > 0);
+    let in_row = layout.header.filter(is_counts).map(|Row { line, fields }| {
+        Counts::parse(*line, fields.iter().next(), fields.iter().last())
+    });
+    if let Some(counts) = in_comment.or(in_row.transpose()?)
+        && !args.ignore_counts
+    {
+        counts.require_all(collector.edge_count(), lines.number())?;
+        collector.declare(counts);
     }
-    if let Some(counts) = counts {
-        counts.require_all(reader.collector.edge_count(), lines.number())?;
-        reader.collector.declare(counts);
+    let mut listing = collector.finish()?;
+    if is_sheet && args.ids.is_none() {
+        listing.refuse_lookalikes()?;
     }
-    let mut listing = reader.finish(table)?;
-    listing.warnings.extend(first_row::warning(&layout, table.delimiter).filter(|_| is_undecided));
+    listing.other_numbers = layout.other_numbers();
+    let Layout { preamble, header, ends: [a, b], width, .. } = layout;
+    if let Some(last) = preamble.last() {
+        let what = if header.is_some() { "header on" } else { "title up to" };
+        listing.remarks.push(format!("{what} line {}", last.line.number));
+    }
+    if width > 2 {
+        listing.remarks.push(format!("ends in columns {} and {} of {width}", a + 1, b + 1));
+    }
     Ok(listing)
-}
-
-/// Each row is `A B`, `A B WEIGHT` or a lone node, whatever the names look like.
-fn read_converted(lines: &mut Lines, counts: Option<Counts>, args: &ReadArgs) -> Parsed<Listing> {
-    let mut collector = Collector::new(Some(Ids::Text), args.wants_own_weights()?);
-    let mut splitter = Splitter::new(Delimiter::Space);
-    while let Some(line) = lines.next_where(|line| !line.text.starts_with('#'))? {
-        let is_closed = splitter.start(line.text);
-        let row = &splitter.fields;
-        match row.len() {
-            0 if is_closed => {}
-            1 if is_closed => collector.node(row.get(0), line.number)?,
-            2 | 3 if is_closed => {
-                collector.edge([row.get(0), row.get(1)], || Some(row.get(2)), line.number)?
-            }
-            _ => return Err(line.expected("an edge or a lone node", Some(line.text))),
-        }
-    }
-    counts.map_or(Ok(()), |counts| counts.require_all(collector.edge_count(), lines.number()))?;
-    collector.finish()
 }
 
 struct Reader<'a> {
     args: &'a ReadArgs,
-    delimiter: Delimiter,
+    table: &'a Table<'a>,
     layout: &'a Layout<'a>,
     weight_place: Option<WeightPlace<'a>>,
     collector: Collector,
@@ -89,7 +90,7 @@ impl Reader<'_> {
         // Files that were joined end to end repeat their header. One of numbers may be an edge too.
         let header =
             self.layout.header.map(|row| &row.fields).filter(|names| !names.iter().all(is_digits));
-        let mut splitter = Splitter::new(self.delimiter);
+        let mut splitter = Splitter::new(self.table.delimiter);
         while let Some(line) = lines.next()? {
             let number = line.number;
             let is_closed = splitter.start(line.text);
@@ -118,21 +119,22 @@ impl Reader<'_> {
         let [a, b] = self.ids.check([a, b], line)?;
         let weight = || match self.weight_place? {
             WeightPlace::Column(column) => Some(fields.get(column)),
-            WeightPlace::Attribute(name) => fields.attribute(name),
+            WeightPlace::Attribute(name) => Some(fields.attributes().find(|it| it.0 == name)?.1),
         };
         self.collector.edge([&a, &b], weight, line)
     }
 
     /// Why a row with too few or too many fields is no edge.
     fn misfit(&self, fields: &Fields) -> String {
-        let separators = self.delimiter.plural();
+        let separators = self.table.delimiter.plural();
         let Layout { ends: [a, b], width, .. } = *self.layout;
-        // Under a header, or beside other columns, the rows are not a node and its neighbours.
-        let may_be_adjacency = self.layout.header.is_none() && width == 2;
-        let is_pair = |row: &Row| row.fields.len() == 1 && brackets::resembles(row.line.text);
-        if self.layout.body.last().is_some_and(is_pair) {
-            return "rows in brackets may have only comments above them".into();
-        }
+        let rows = &self.table.rows;
+        let mut ids = rows.iter().flat_map(|row| row.fields.filled());
+        // Not under a header, beside other columns, with words among numbers or without any pair.
+        let may_be_adjacency = self.layout.header.is_none()
+            && width == 2
+            && (ids.clone().all(is_whole) || !ids.any(is_whole))
+            && rows.iter().skip(1).any(|row| row.fields.len() > 1);
         let advice = if may_be_adjacency {
             "; if rows list a node and its neighbours, pass --format adjlist"
         } else {
@@ -154,7 +156,9 @@ impl Reader<'_> {
     /// A spreadsheet's `#N/A` starts like a comment, but is a bad row.
     fn is_skipped_comment(&mut self, line: Line, fields: &Fields) -> bool {
         let first = fields.get(0);
-        if fields.len() == self.layout.width
+        // Among spaces it is a comment, as in networkx.
+        if self.table.delimiter != Delimiter::Space
+            && fields.len() == self.layout.width
             && first.chars().nth(1).is_some_and(char::is_alphabetic)
             && (self.collector.edge_count() > 0 || !names_ends(fields))
         {
@@ -163,32 +167,21 @@ impl Reader<'_> {
         !is_spreadsheet_error(first)
     }
 
-    fn finish(self, table: &Table) -> Parsed<Listing> {
-        let Layout { preamble, header, ends: [a, b], width, .. } = *self.layout;
-        let mut listing = self.collector.finish()?;
-        listing.remarks.push(table.remark());
-        if let Some(last) = preamble.last() {
-            let what = if header.is_some() { "header on" } else { "title up to" };
-            listing.remarks.push(format!("{what} line {}", last.line.number));
+    /// Where nodes are named by words, a line that was skipped may have named some.
+    fn refuse_skipped_nodes(&self) -> Parsed<()> {
+        if !self.ids.met_words() || self.args.insists_on_edges() {
+            return Ok(());
         }
-        if width > 2 {
-            listing.remarks.push(format!("ends in columns {} and {} of {width}", a + 1, b + 1));
+        if let Some(line) = self.commented_edge {
+            let message = "if this is an edge, put its first name in double quotes; if it is a \
+                           comment, pass --format edgelist";
+            return Err(Problem::at(line, message));
         }
-        listing.warnings.extend(self.ids.warning());
-        if self.ids.met_words() {
-            let skipped = self.commented_edge.map(|line| {
-                format!(
-                    "line {line} is skipped as a comment; if it is an edge, quote its first name"
-                )
-            });
-            let title = preamble.last().filter(|_| header.is_none()).map(|row| {
-                let line = row.line.number;
-                format!(
-                    "line {line} is skipped as a title; if it names a node, pass --format adjlist"
-                )
-            });
-            listing.warnings.extend(skipped.into_iter().chain(title));
+        match self.layout.preamble {
+            [Row { line, .. }] if self.table.delimiter == Delimiter::Space && line.words().count() == 1 && self.layout.header.is_none() => Err(line.problem(
+                "this may be a title or a lone node; pass --format edgelist or --format adjlist",
+            )),
+            _ => Ok(()),
         }
-        Ok(listing)
     }
 }

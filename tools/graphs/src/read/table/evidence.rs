@@ -2,8 +2,9 @@
 //! for them. It only ever refuses a file, and never picks other columns.
 
 use super::profile::{Column, Kind};
-use super::{Delimiter, Row};
+use super::rows::Row;
 use crate::error::excerpt;
+use crate::read::args::Delimiter;
 
 /// Fewer rows than this may be in order, or free of repeats, by chance.
 const TELLING_ROWS: usize = 8;

@@ -1,9 +1,9 @@
 //! Tells an edge list's title and header from its first edges.
 
-use super::first_row::as_counts;
 use super::profile::{Column, Kind};
-use super::{Delimiter, Fields, Row, Table, counts_from, usual_width};
-use crate::read::ReadArgs;
+use super::rows::{Row, Table, as_counts, counts_from, usual_width};
+use super::split::Fields;
+use crate::read::args::{Delimiter, ReadArgs};
 use crate::read::listing::numeral::{is_number, is_whole};
 
 /// The most rows that a title and a header take together.

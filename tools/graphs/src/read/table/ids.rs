@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Row;
+use super::brackets::{CLOSERS, OPENERS};
 use crate::error::{Parsed, Problem, excerpt};
 use crate::read::args::Ids;
 use crate::read::listing::numeral::{is_whole, without_exponent};
@@ -14,15 +14,8 @@ pub fn is_spreadsheet_error(cell: &str) -> bool {
     matches!(cell, "#N/A" | "#REF!" | "#VALUE!" | "#NAME?" | "#DIV/0!" | "#NUM!" | "#NULL!")
 }
 
-pub fn refuse_syntax_in(row: &Row, ends: [usize; 2]) -> Parsed<()> {
-    let ids = ends.map(|column| row.fields.get(column));
-    refuse_syntax(ids).map_err(|message| row.line.problem(message))
-}
-
 /// Refuses ids that are left over from a printed list or frame.
-fn refuse_syntax(ids: [&str; 2]) -> Result<(), String> {
-    const OPENERS: [char; 3] = ['(', '[', '{'];
-    const CLOSERS: [char; 3] = [')', ']', '}'];
+pub fn refuse_syntax(ids: [&str; 2]) -> Result<(), String> {
     for (id, other) in [(ids[0], ids[1]), (ids[1], ids[0])] {
         let fault = match id.as_bytes() {
             b".." | b"..." => "stands for rows that were left out in print; save the whole table",
@@ -44,18 +37,21 @@ fn refuse_syntax(ids: [&str; 2]) -> Result<(), String> {
     Ok(())
 }
 
+#[derive(Default)]
 pub struct IdCheck {
     /// The user said that any text is an id.
     trusting: bool,
     rows: usize,
     /// The rows with an id that is no whole number.
     wordy_rows: usize,
+    /// How many rows from the first on hold a whole number and then a word.
+    labelled_rows: usize,
     first_word: Option<(u64, String)>,
 }
 
 impl IdCheck {
     pub fn new(ids: Option<Ids>) -> Self {
-        Self { trusting: ids == Some(Ids::Text), rows: 0, wordy_rows: 0, first_word: None }
+        Self { trusting: ids == Some(Ids::Text), ..Self::default() }
     }
 
     /// The names under which a row's two ids enter the graph.
@@ -72,6 +68,9 @@ impl IdCheck {
         let names = [self.name(ids[0]).map_err(at_line)?, self.name(ids[1]).map_err(at_line)?];
         if let Some(word) = names.iter().find(|name| !is_whole(name)) {
             self.wordy_rows += 1;
+            if self.labelled_rows + 1 == self.rows && is_whole(&names[0]) {
+                self.labelled_rows += 1;
+            }
             self.first_word.get_or_insert_with(|| (line, excerpt(word)));
         }
         Ok(names)
@@ -97,22 +96,20 @@ impl IdCheck {
         self.wordy_rows > 0
     }
 
-    /// A rare word among numbers is more likely a bad row, or a total, than a node.
+    /// A word among whole numbers may be a node, but also a bad row, a total or a label.
     pub fn refuse_stray_words(&self) -> Parsed<()> {
-        let rare = self.wordy_rows == 1 || self.wordy_rows * 10 <= self.rows;
-        match self.word_among_numbers() {
-            Some((line, what)) if rare => Err(Problem::at(line, what)),
-            _ => Ok(()),
-        }
-    }
-
-    pub fn warning(&self) -> Option<String> {
-        self.word_among_numbers().map(|(line, what)| format!("line {line}: {what}"))
-    }
-
-    fn word_among_numbers(&self) -> Option<(u64, String)> {
-        let (line, word) = self.first_word.as_ref()?;
-        let what = format!("{word} stands among whole numbers; if it is a node, pass --ids text");
-        (!self.trusting && 2 * self.wordy_rows < self.rows).then_some((*line, what))
+        let Self { trusting: false, rows, wordy_rows, labelled_rows, .. } = *self else {
+            return Ok(());
+        };
+        let Some((line, word)) = &self.first_word else { return Ok(()) };
+        // The edges may have a header of their own.
+        let message = if labelled_rows > 1 && wordy_rows <= labelled_rows + 1 && wordy_rows < rows {
+            format!("{labelled_rows} rows list nodes with their labels; keep only the edges")
+        } else if 2 * wordy_rows < rows {
+            format!("{word} stands among whole numbers; if it is a node, pass --ids text")
+        } else {
+            return Ok(());
+        };
+        Err(Problem::at(*line, message))
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::profile::Kind;
 use crate::error::Parsed;
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::input::{Line, Lines, Sample};
 use crate::read::listing::numeral::is_number;
 use crate::read::listing::{Collector, Listing};

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::profile::{Column, number};
+use super::rows::{Row, Table, counts_from};
 use super::split::Splitter;
-use super::{Row, Table, counts_from};
 use crate::error::{Parsed, Problem, excerpt};
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::input::Lines;
 use crate::read::listing::{Collector, Listing};
 
@@ -186,7 +186,5 @@ pub fn read(lines: &mut Lines, table: &Table, args: &ReadArgs) -> Parsed<Listing
             collector.edge([name, &names[*column]], || Some(cell), *line)?;
         }
     }
-    let mut listing = collector.finish()?;
-    listing.remarks.push(table.remark());
-    Ok(listing)
+    collector.finish()
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Row, counts_from};
+use super::rows::{Row, counts_from};
 use crate::read::listing::numeral::is_number;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

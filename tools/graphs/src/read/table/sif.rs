@@ -4,10 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::header::names_ends;
 use super::profile::Kind;
+use super::rows::{Row, Table};
 use super::split::Splitter;
-use super::{Row, Table};
 use crate::error::{Parsed, Problem};
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::input::Lines;
 use crate::read::listing::{Collector, Listing};
 
@@ -53,7 +53,5 @@ pub fn read(lines: &mut Lines, table: &Table, args: &ReadArgs) -> Parsed<Listing
             _ => return Err(Problem::at(line, "expected a node, a relation and another node")),
         }
     }
-    let mut listing = collector.finish()?;
-    listing.remarks.push(table.remark());
-    Ok(listing)
+    collector.finish()
 }

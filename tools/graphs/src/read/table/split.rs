@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 
-use super::Delimiter;
 use crate::error::{Parsed, Problem};
 use crate::limits::LINE_BYTES;
+use crate::read::args::Delimiter;
 use crate::read::input::Lines;
 use crate::read::listing::numeral::is_number;
 
@@ -49,24 +49,23 @@ impl Fields {
         self.iter().position(|field| field.eq_ignore_ascii_case(name))
     }
 
-    pub fn has_attributes(&self) -> bool {
-        !self.attributes.is_empty()
-    }
-
-    pub fn attribute(&self, name: &str) -> Option<&str> {
-        let entries = self.attributes.split(['{', ',', '}']);
-        let mut pairs = entries.filter_map(|entry| entry.split_once(':'));
-        let (_, value) = pairs.find(|(key, _)| key.trim_matches([' ', '\'', '"']) == name)?;
-        // numpy prints its numbers as `np.float64(2.5)`.
-        value.trim().trim_end_matches(')').rsplit('(').next()
+    /// The names and the values of networkx's attributes.
+    pub fn attributes(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.attributes.split(['{', ',', '}']).filter_map(|entry| {
+            let (name, value) = entry.split_once(':')?;
+            // numpy prints its numbers as `np.float64(2.5)`.
+            let value = value.trim().trim_end_matches(')').rsplit('(').next()?;
+            Some((name.trim_matches([' ', '\'', '"']), value))
+        })
     }
 
     /// Ends the field that was last added to the text.
     #[inline]
-    fn close(&mut self) {
+    fn close(&mut self, keeps_spaces: bool) {
         let mut start = self.ranges.last().map_or(0, |range| range.end);
         let field = &self.text.as_bytes()[start..];
-        if ![field.first(), field.last()].into_iter().flatten().all(u8::is_ascii_graphic) {
+        let is_bare = [field.first(), field.last()].into_iter().flatten().all(u8::is_ascii_graphic);
+        if !is_bare && !keeps_spaces {
             self.text.truncate(start + self.text[start..].trim_end().len());
             start = self.text.len() - self.text[start..].trim_start().len();
         }
@@ -78,6 +77,8 @@ impl Fields {
 /// spaces, comments, and Python's tuples and dictionaries.
 pub struct Splitter {
     pub fields: Fields,
+    /// Whether spaces at the ends of a quoted field belong to it. People leave them by accident.
+    pub keeps_spaces: bool,
     delimiter: Delimiter,
     csv: csv_core::Reader,
     unquoted: Vec<u8>,
@@ -88,7 +89,7 @@ impl Splitter {
         let [one, other] = delimiter.bytes();
         let terminator = Terminator::Any(if one == other { b'\n' } else { other });
         let csv = ReaderBuilder::new().delimiter(one).terminator(terminator).build();
-        Self { fields: Fields::default(), delimiter, csv, unquoted: Vec::new() }
+        Self { fields: Fields::default(), keeps_spaces: false, delimiter, csv, unquoted: vec![] }
     }
 
     /// Splits the next row that holds anything, and returns the line on which it starts.
@@ -161,7 +162,7 @@ impl Splitter {
                     let length = bytes[from..].iter().position(|&b| b == one || b == other);
                     let end = length.map_or(rest.len(), |length| from + length);
                     self.fields.text.push_str(&rest[..end]);
-                    self.fields.close();
+                    self.fields.close(false);
                     rest = rest.get(end + 1..).unwrap_or_default();
                 }
             }
@@ -188,7 +189,7 @@ impl Splitter {
             self.fields.text.push('\n');
             return None;
         }
-        self.fields.close();
+        self.fields.close(self.keeps_spaces);
         Some(&text[taken..])
     }
 }

@@ -8,12 +8,14 @@ mod tokens;
 use std::borrow::Cow;
 
 use passive_program::NodeId;
+use rustc_hash::FxHashMap;
 use tokens::Token;
 
-use super::{LineFinder, check_nesting, is_label, is_weight, second_graph};
+use super::attributes::{is_label, is_weight, may_be_weight};
+use super::place::{LineFinder, check_nesting, second_graph};
 use crate::error::{Parsed, Problem};
 use crate::limits::EDGES;
-use crate::read::ReadArgs;
+use crate::read::args::ReadArgs;
 use crate::read::listing::{Declared, Listing};
 
 pub fn resembles(start: &str) -> bool {
@@ -23,7 +25,7 @@ pub fn resembles(start: &str) -> bool {
 pub fn read(text: &str, args: &ReadArgs) -> Parsed<Listing> {
     let mut reader = Reader::new(text, args);
     reader.heading()?;
-    reader.statements(&mut Scope { depth: 1, default_weight: None, nodes: Vec::new() })?;
+    reader.statements(&mut Scope { depth: 1, ..Scope::default() })?;
     match reader.token {
         Token::End => reader.graph.finish(),
         Token::Keyword(_) => Err(second_graph(reader.line())),
@@ -42,11 +44,14 @@ struct Reader<'a> {
 }
 
 /// The graph or a subgraph.
+#[derive(Default)]
 struct Scope<'a> {
     depth: usize,
     default_weight: Option<Cow<'a, str>>,
     /// The nodes that a subgraph mentions, since it can be the end of an edge.
     nodes: Vec<NodeId>,
+    /// A subgraph that is named again goes on where it left off.
+    subgraphs: FxHashMap<Cow<'a, str>, Self>,
 }
 
 /// The attributes that matter here.
@@ -54,6 +59,7 @@ struct Scope<'a> {
 struct Attributes<'a> {
     label: Option<Cow<'a, str>>,
     weight: Option<Cow<'a, str>>,
+    other_number: Option<String>,
 }
 
 impl<'a> Reader<'a> {
@@ -70,14 +76,12 @@ impl<'a> Reader<'a> {
         if !(self.skip(Token::Keyword("graph")) || self.skip(Token::Keyword("digraph"))) {
             return Err(self.expected("`graph` or `digraph`"));
         }
-        self.name_and_brace()
+        self.name_and_brace().map(drop)
     }
 
-    fn name_and_brace(&mut self) -> Parsed<()> {
-        if matches!(self.token, Token::Id(_)) {
-            self.advance();
-        }
-        if self.skip(Token::Mark('{')) { Ok(()) } else { Err(self.expected("`{`")) }
+    fn name_and_brace(&mut self) -> Parsed<Option<Cow<'a, str>>> {
+        let name = matches!(self.token, Token::Id(_)).then(|| self.id("a name")).transpose()?;
+        if self.skip(Token::Mark('{')) { Ok(name) } else { Err(self.expected("`{`")) }
     }
 
     /// Reads up to and including the closing brace.
@@ -111,12 +115,15 @@ impl<'a> Reader<'a> {
         while self.skip(Token::Link) {
             groups.push(self.group(scope)?);
         }
-        let Attributes { label, weight } = self.attributes()?;
+        let Attributes { label, weight, other_number } = self.attributes()?;
         if let ([nodes], Some(label)) = (&groups[..], label) {
             nodes.iter().for_each(|&node| self.graph.label(node, &label));
         }
         let weight = weight.as_deref().or(scope.default_weight.as_deref());
         let listing = &mut self.graph.listing;
+        if groups.len() > 1 && listing.other_numbers.is_none() {
+            listing.other_numbers = other_number;
+        }
         for [tails, heads] in groups.array_windows() {
             let total = listing.edges.len() + tails.len() * heads.len();
             EDGES.check(total as u64).map_err(|message| Problem::at(line, message))?;
@@ -131,17 +138,20 @@ impl<'a> Reader<'a> {
     }
 
     /// A subgraph, or nodes with commas between them.
-    fn group(&mut self, scope: &Scope<'a>) -> Parsed<Vec<NodeId>> {
+    fn group(&mut self, scope: &mut Scope<'a>) -> Parsed<Vec<NodeId>> {
         if self.skip(Token::Keyword("subgraph")) || self.token == Token::Mark('{') {
             let depth = scope.depth + 1;
             check_nesting(depth, self.line())?;
-            self.name_and_brace()?;
+            let name = self.name_and_brace()?;
+            let earlier = name.as_ref().and_then(|name| scope.subgraphs.remove(name));
             let default_weight = scope.default_weight.clone();
-            let mut inner = Scope { depth, default_weight, nodes: Vec::new() };
+            let mut inner = earlier.unwrap_or(Scope { depth, default_weight, ..Scope::default() });
             self.statements(&mut inner)?;
             inner.nodes.sort_unstable();
             inner.nodes.dedup();
-            return Ok(inner.nodes);
+            let nodes = inner.nodes.clone();
+            scope.subgraphs.extend(name.map(|name| (name, inner)));
+            return Ok(nodes);
         }
         let mut nodes = vec![self.node()?];
         while self.skip(Token::Mark(',')) {
@@ -167,6 +177,9 @@ impl<'a> Reader<'a> {
                 let value = self.skip(Token::Mark('=')).then(|| self.id("a value")).transpose()?;
                 if is_weight(&name, self.args) {
                     found.weight.clone_from(&value);
+                }
+                if may_be_weight(&name, value.as_deref().unwrap_or_default()) {
+                    found.other_number = Some(name.to_string());
                 }
                 if is_label(&name) {
                     found.label = found.label.or(value);

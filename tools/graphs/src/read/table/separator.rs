@@ -2,55 +2,24 @@
 
 use std::cmp::Reverse;
 
-use super::header::names_ends;
+use super::header::{MOST_ROWS, names_ends};
 use super::profile::Column;
-use super::{Fields, SAMPLE_ROWS, Table, usual_width};
+use super::rows::{SAMPLE_ROWS, Table, usual_width};
+use super::split::Fields;
 use crate::error::Parsed;
+use crate::read::args::{Delimiter, ReadArgs};
 use crate::read::input::Sample;
 use crate::read::listing::numeral::is_number;
 
-/// What separates fields. Where two could, the earlier is the likelier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Delimiter {
-    #[value(alias = "\t", alias = "\\t")]
-    Tab,
-    #[value(alias = ";")]
-    Semicolon,
-    #[value(alias = ",")]
-    Comma,
-    #[value(alias = "|")]
-    Pipe,
-    /// Any run of spaces and tabs.
-    #[value(alias = " ")]
-    Space,
-}
-
-impl Delimiter {
-    const ALL: [Self; 5] = [Self::Tab, Self::Semicolon, Self::Comma, Self::Pipe, Self::Space];
-
-    pub fn plural(self) -> String {
-        format!("{}s", self.name())
+/// Splits the sample by the delimiter that the user gave, or that a known header uses, or else most of its rows.
+pub fn split<'a>(sample: &'a Sample, args: &ReadArgs) -> Parsed<Table<'a>> {
+    if let Some(delimiter) = args.delimiter {
+        return Ok(Table::split(sample, delimiter));
     }
-
-    fn name(self) -> &'static str {
-        ["tab", "semicolon", "comma", "pipe", "space"][self as usize]
-    }
-
-    pub(super) fn bytes(self) -> [u8; 2] {
-        [*b"\t\t", *b";;", *b",,", *b"||", *b" \t"][self as usize]
-    }
-
-    fn split(self, text: &str) -> impl Iterator<Item = &str> {
-        text.split(self.bytes().map(char::from)).filter(|field| !field.trim().is_empty())
-    }
-}
-
-/// Splits the sample by the delimiter that a known header uses, or else most of its rows.
-pub fn choose(sample: &Sample) -> Parsed<Table<'_>> {
     let mut votes = [0; Delimiter::ALL.len()];
     for line in sample.lines().filter(|line| line.is_content()).take(SAMPLE_ROWS) {
         let Some(delimiter) = likeliest(&without_enclosed_text(line.text)) else { continue };
-        let may_be_header = votes.iter().sum::<usize>() < super::header::MOST_ROWS;
+        let may_be_header = votes.iter().sum::<usize>() < MOST_ROWS;
         if may_be_header
             && delimiter != Delimiter::Space
             && names_ends(&Fields::of(line.text, delimiter))
