@@ -137,6 +137,12 @@ impl Copies {
         self.0.iter().filter(move |(_, held)| !held.contains(version)).map(|(node, _)| *node)
     }
 
+    /// Whether some nodes hold the key and others nothing, so that it may have been deleted.
+    pub fn is_unconfirmed(&self) -> bool {
+        let absent = self.0.iter().filter(|(_, held)| held.is_empty()).count();
+        (1..self.0.len()).contains(&absent)
+    }
+
     /// Each node, and how its copy stands to the others.
     pub fn states(&self) -> Vec<(u16, CopyState)> {
         let all = self.versions();

@@ -58,6 +58,12 @@ pub enum Error {
     /// The store of this name takes no writes. Nothing was sent.
     #[error("store {0:?} is read-only")]
     ReadOnly(String),
+    /// An update met this many versions and has no resolver to merge them. Nothing was written.
+    #[error("the key has {0} concurrent versions; merge them with a resolver, or put a new value")]
+    Siblings(usize),
+    /// The node with this id is taking keys over, which would undo a delete. Nothing was deleted.
+    #[error("node {0} is rebalancing, which would undo the delete; try again when that has ended")]
+    Rebalancing(u16),
 }
 
 impl Error {
@@ -79,6 +85,7 @@ impl Error {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Bootstrap { failures } => failures.iter().any(|(_, cause)| cause.is_transient()),
+            Self::Rebalancing(_) => true,
             _ => self.failures().iter().any(|failure| failure.cause.is_transient()),
         }
     }
@@ -89,6 +96,14 @@ impl Error {
             Self::Obsolete { may_have_landed, .. } => *may_have_landed |= landed,
             Self::Quorum(missed) => missed.may_have_landed |= landed,
             _ => {}
+        }
+        self
+    }
+
+    /// Names the call that the caller made, in place of the request that failed within it.
+    pub(crate) fn during(mut self, operation: &'static str) -> Self {
+        if let Self::Quorum(missed) = &mut self {
+            missed.operation = operation;
         }
         self
     }

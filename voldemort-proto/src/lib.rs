@@ -23,9 +23,6 @@
 //! // Settings are overridden on a cheap copy of the handle.
 //! let careful = store.raw().with_quorum(Quorum::new(3, 3))?;
 //! assert_eq!(careful.get("greeting").await?[0].value, "hello, world");
-//!
-//! // At W=1 the other replicas are written in the background.
-//! client.flush().await;
 //! # Ok(()) }
 //! ```
 //!
@@ -64,8 +61,8 @@ pub use code::ErrorCode;
 pub use copies::{Conflict, Copies, CopyState, latest};
 pub use error::{Cause, Error, MissedQuorum, NodeFailure};
 pub use metadata::{
-    Cluster, MetadataError, Node, RoutingStrategy, SerializerDefinition, StoreDefinition, Stores,
-    Zone,
+    Cluster, MetadataError, Node, RoutingStrategy, SerializerDefinition, ServerState,
+    StoreDefinition, Stores, Zone,
 };
 pub use ring::{Placement, Ring};
 pub use serializer::{Decode, Encode, Json, Serializer, SerializerError};

@@ -54,7 +54,15 @@ impl Ring {
 
     /// Where `key` is kept.
     pub fn placement(&self, key: &[u8]) -> &Placement {
-        let master = usize::from(self.master_partition(key));
+        self.placement_from(self.master_partition(key).into())
+    }
+
+    /// Where the keys of each master partition are kept.
+    pub fn placements(&self) -> impl Iterator<Item = &Placement> {
+        (0..self.placements.len()).map(|master| self.placement_from(master))
+    }
+
+    fn placement_from(&self, master: usize) -> &Placement {
         self.placements[master].get_or_init(|| match self.strategy {
             RoutingStrategy::Consistent => self.walk(master, |_| true),
             RoutingStrategy::Zone => {

@@ -1,6 +1,6 @@
 //! Requests that a server would take, and be harmed by.
 
-use super::{Hazard, InvalidRequest, MAX_NAME};
+use super::error::{Hazard, InvalidRequest, MAX_NAME};
 use crate::{Cluster, Serializer, StoreDefinition, Stores};
 
 /// A server's own stores and metadata keys, which share one name space with users' stores.

@@ -1,5 +1,7 @@
 //! Reading a whole store.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use futures_util::future::try_join_all;
 
@@ -7,7 +9,7 @@ use super::connection::{Connection, bad_reply};
 use super::messages::FetchRequest;
 use super::sorter::{Sorted, Sorter};
 use super::{Admin, AdminError, Cause, Hazard};
-use crate::{Cluster, Copies, Node, RoutingStrategy, StoreDefinition, Versioned};
+use crate::{Cluster, Copies, Node, Ring, RoutingStrategy, StoreDefinition, Versioned};
 
 /// How much of what the nodes send is kept in memory, for all of them together.
 const MEMORY: usize = 24 << 20;
@@ -15,18 +17,33 @@ const MEMORY: usize = 24 << 20;
 /// The keys of a store, each once, in the order of their bytes.
 ///
 /// The first call has each node scan the store once. What does not fit in a fixed amount of memory
-/// is sorted in temporary files, with blocking I/O. It is not a snapshot.
+/// is sorted in temporary files, with blocking I/O. It is not a snapshot, and it fails during a
+/// rebalance, when a node lists keys that it does not hold yet.
 #[derive(Debug)]
 pub struct Dump {
     admin: Admin,
     store: StoreDefinition,
+    ring: Ring,
     /// For each of the admin's nodes.
     fetched: Option<Vec<Sorted>>,
 }
 
+impl Admin {
+    /// Reads every key of a store, merged over the nodes. Each of them must answer.
+    pub fn dump(&self, store: &StoreDefinition) -> Dump {
+        let ring = Ring::new(Arc::clone(&self.advertised), store);
+        Dump { admin: self.clone(), store: store.clone(), ring, fetched: None }
+    }
+}
+
 impl Dump {
-    pub(super) fn new(admin: Admin, store: &StoreDefinition) -> Self {
-        Self { admin, store: store.clone(), fetched: None }
+    /// For each partition of the store, how many of its replicas are read. The keys of one with
+    /// none are missing from the dump.
+    pub fn replicas_read(&self) -> Vec<usize> {
+        let count = |replicas: &[u16]| {
+            self.admin.nodes.iter().filter(|node| replicas.contains(&node.id())).count()
+        };
+        self.ring.placements().map(|placement| count(&placement.nodes)).collect()
     }
 
     /// The next key and its [versions](Copies::versions). If the scan fails, calling it again
@@ -35,7 +52,7 @@ impl Dump {
         Ok(self.next_copies().await?.map(|(key, copies)| (key, copies.versions())))
     }
 
-    /// The next key, and what each node that holds it has.
+    /// The next key, and what each of its replicas holds.
     pub async fn next_copies(&mut self) -> Result<Option<(Bytes, Copies)>, AdminError> {
         let fetched = match &mut self.fetched {
             Some(fetched) => fetched,
@@ -50,7 +67,9 @@ impl Dump {
         let mut copies = Vec::new();
         for (node, entries) in self.admin.nodes.iter().zip(fetched) {
             let held = take(entries, &key).map_err(|cause| self.admin.blame(node, cause))?;
-            copies.extend((!held.is_empty()).then_some((node.id(), held)));
+            if !held.is_empty() || self.ring.placement(&key).nodes.contains(&node.id()) {
+                copies.push((node.id(), held));
+            }
         }
         Ok(Some((key, copies.into_iter().collect())))
     }
@@ -62,11 +81,14 @@ impl Dump {
             return Err(self.admin.blame(node, Cause::Unsafe(hazard)));
         }
         let request = self.request(node);
-        let fetch = async |connection: Connection| {
+        let fetch = async |mut connection: Connection| {
+            connection.require_settled(&self.admin.advertised).await?;
             let mut sorter = Sorter::new(MEMORY / self.admin.nodes.len());
             connection
                 .fetch(request, |entry| sorter.push(entry).map_err(Cause::TemporaryFile))
                 .await?;
+            // A rebalance may have begun meanwhile.
+            connection.require_settled(&self.admin.advertised).await?;
             sorter.finish().map_err(Cause::TemporaryFile)
         };
         self.admin.ask(node, fetch).await.outcome

@@ -3,10 +3,12 @@
 use std::io;
 use std::time::Duration;
 
-use super::MAX_NAME;
 use crate::env::Address;
 use crate::error::in_place_of;
 use crate::{ErrorCode, MetadataError, SerializerError};
+
+/// A server makes a file of this name for each store.
+pub const MAX_NAME: usize = 200;
 
 /// A request that was sent to no node.
 #[derive(Debug, thiserror::Error)]
@@ -125,6 +127,18 @@ pub enum Cause {
         /// That node's id.
         after: u16,
     },
+    /// The node is taking partitions over, or the ring has changed since it was read.
+    #[error(
+        "the cluster is being rebalanced, and keys that are on the move would be missed; try again \
+         when that has ended"
+    )]
+    Rebalancing,
+    /// An earlier delete ended half way.
+    #[error(
+        "the node lists the store but has closed it, as after a delete that was cut short; restart \
+         the node, and then delete the store"
+    )]
+    HalfDeleted,
     /// What the node sent could not be kept on this machine's disk.
     #[error("cannot sort its data in the folder for temporary files: {0}")]
     TemporaryFile(io::Error),
@@ -138,6 +152,8 @@ impl AdminError {
             | Cause::Refused { .. }
             | Cause::Unsafe(_)
             | Cause::Spared { .. }
+            | Cause::Rebalancing
+            | Cause::HalfDeleted
             | Cause::TemporaryFile(_) => false,
             Cause::TimedOut(_) | Cause::Closed | Cause::BadReply(_) => true,
         }

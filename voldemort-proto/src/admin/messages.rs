@@ -14,9 +14,11 @@ pub const END_OF_STREAM: i32 = -1;
 pub mod kind {
     pub const GET_METADATA: i32 = 0;
     pub const FETCH: i32 = 3;
+    pub const LIST_JOBS: i32 = 9;
     pub const TRUNCATE: i32 = 10;
     pub const ADD_STORE: i32 = 11;
     pub const DELETE_STORE: i32 = 12;
+    pub const PURGE_HINTS: i32 = 31;
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -28,6 +30,8 @@ pub struct Request {
     pub get_metadata: Option<Text>,
     #[prost(message, optional, tag = "5")]
     pub fetch: Option<FetchRequest>,
+    #[prost(message, optional, tag = "11")]
+    pub list_jobs: Option<JobsRequest>,
     /// The store's name.
     #[prost(message, optional, tag = "12")]
     pub truncate: Option<Text>,
@@ -37,6 +41,8 @@ pub struct Request {
     /// The store's name.
     #[prost(message, optional, tag = "14")]
     pub delete_store: Option<Text>,
+    #[prost(message, optional, tag = "33")]
+    pub purge_hints: Option<PurgeRequest>,
 }
 
 /// The body of each request that has a single argument.
@@ -67,7 +73,7 @@ pub struct MetadataResponse {
     pub error: Option<Error>,
 }
 
-/// The reply to truncate, add store and delete store.
+/// The reply to truncate, add store, delete store and purge hints.
 #[derive(Clone, PartialEq, Message)]
 pub struct ChangeResponse {
     #[prost(message, optional, tag = "1")]
@@ -90,4 +96,24 @@ pub struct FetchedEntry {
     pub key: Bytes,
     #[prost(message, required, tag = "2")]
     pub versioned: Versioned,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct PurgeRequest {
+    #[prost(string, repeated, tag = "3")]
+    pub stores: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct JobsRequest {
+    #[prost(bool, required, tag = "2")]
+    pub with_finished: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct JobsResponse {
+    #[prost(int32, repeated, packed = "false", tag = "1")]
+    pub ids: Vec<i32>,
+    #[prost(message, optional, tag = "2")]
+    pub error: Option<Error>,
 }

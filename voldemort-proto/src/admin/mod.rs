@@ -22,6 +22,7 @@
 
 mod checks;
 mod connection;
+mod destroy;
 mod dump;
 mod error;
 pub(crate) mod messages;
@@ -31,19 +32,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use checks::{check_delete, check_store, check_truncate};
-use connection::Connection;
+use connection::{Connection, Port};
 pub use dump::Dump;
 pub use error::{AdminError, Cause, Hazard, InvalidRequest};
 use futures_util::future::join_all;
 use messages::{Request, Text, kind};
 
 use crate::env::{Address, Env};
-use crate::{Client, Cluster, ErrorCode, Node, StoreDefinition, Stores};
+use crate::{Client, Cluster, ErrorCode, Node, ServerState, StoreDefinition, Stores};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// A server makes a file of this name for each store.
-const MAX_NAME: usize = 200;
 
 /// How a request went on one node.
 #[derive(Debug)]
@@ -80,7 +78,9 @@ impl Admin {
         }
     }
 
-    /// Sets how long a node may stay silent; 30 seconds at first.
+    /// Sets how long a node may take over a small request; 30 seconds at first.
+    ///
+    /// A scan or a change may take longer, as long as the node still answers such requests.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
@@ -102,7 +102,22 @@ impl Admin {
 
     /// Each node's own list of stores.
     pub async fn stores(&self) -> Vec<NodeReport<Stores>> {
-        join_all(self.nodes.iter().map(|node| self.ask(node, Connection::stores))).await
+        join_all(
+            self.nodes
+                .iter()
+                .map(|node| self.ask(node, async |mut it: Connection| it.stores().await)),
+        )
+        .await
+    }
+
+    /// What each node says that it is doing.
+    pub async fn states(&self) -> Vec<NodeReport<ServerState>> {
+        join_all(
+            self.nodes
+                .iter()
+                .map(|node| self.ask(node, async |mut it: Connection| it.state().await)),
+        )
+        .await
     }
 
     /// Adds a store, which is usable at once. A node that has the name already answers error 3.
@@ -116,79 +131,24 @@ impl Admin {
         let has_it = |error: &AdminError| {
             matches!(error.cause, Cause::Refused { code: ErrorCode::OPERATION_FAILED, .. })
         };
-        Ok(self.change(&self.nodes, &request, has_it).await)
+        let add = |node| self.send(node, &request);
+        Ok(self.change(&self.nodes, add, has_it).await)
     }
 
-    /// Deletes a store and its data. A node without it answers error 3.
-    ///
-    /// No node is changed unless all pass [`check_delete`].
-    pub async fn delete_store(&self, name: &str) -> Vec<NodeReport> {
-        let delete_store = Some(Text { text: name.to_owned() });
-        let request = Request { kind: kind::DELETE_STORE, delete_store, ..Request::default() };
-        self.destroy(name, &request, check_delete).await
-    }
-
-    /// Removes every key of a store. A node without it answers error 1.
-    ///
-    /// No node is changed unless all pass [`check_truncate`].
-    pub async fn truncate(&self, name: &str) -> Vec<NodeReport> {
-        let truncate = Some(Text { text: name.to_owned() });
-        let request = Request { kind: kind::TRUNCATE, truncate, ..Request::default() };
-        self.destroy(name, &request, check_truncate).await
-    }
-
-    /// Reads every key of a store, merged over the nodes. Each of them must answer.
-    pub fn dump(&self, store: &StoreDefinition) -> Dump {
-        Dump::new(self.clone(), store)
-    }
-
-    /// Sends `request` to the nodes that list their stores, if `check` passes every list.
-    async fn destroy(
-        &self,
-        name: &str,
-        request: &Request,
-        check: fn(&Stores, &str) -> Result<(), Hazard>,
-    ) -> Vec<NodeReport> {
-        let mut reports = Vec::new();
-        let mut answered = Vec::new();
-        let mut lacking = Vec::new();
-        let mut hazard = None;
-        for (node, listed) in self.nodes.iter().zip(self.stores().await) {
-            match listed.outcome {
-                Ok(stores) => {
-                    hazard = hazard.or(check(&stores, name).err());
-                    lacking.extend((!stores.lists(name)).then_some(node.id()));
-                    answered.push(node.clone());
-                }
-                Err(error) => reports.push(NodeReport { node: node.id(), outcome: Err(error) }),
-            }
-        }
-        if let Some(hazard) = hazard {
-            reports
-                .extend(answered.iter().map(|it| self.unsent(it, Cause::Unsafe(hazard.clone()))));
-        } else {
-            let lacks_it = |error: &AdminError| lacking.contains(&error.node);
-            reports.extend(self.change(&answered, request, lacks_it).await);
-        }
-        reports.sort_by_key(|report| report.node);
-        reports
-    }
-
-    /// Tries one node at a time until one takes `request`, so that it can harm no more than one.
+    /// Tries one node at a time until one takes the change, so that it can harm no more than one.
     /// `is_moot` tells the errors of a node that had nothing to change.
-    async fn change(
+    async fn change<'a, F: Future<Output = NodeReport>>(
         &self,
-        nodes: &[Node],
-        request: &Request,
+        nodes: &'a [Node],
+        send: impl Fn(&'a Node) -> F,
         is_moot: impl Fn(&AdminError) -> bool,
     ) -> Vec<NodeReport> {
-        let send = |node| self.ask(node, |connection| connection.change(request));
         let mut reports = Vec::new();
         let mut rest = nodes.iter();
         while let Some(first) = rest.next() {
             let report = send(first).await;
             let others = match &report.outcome {
-                Ok(()) => join_all(rest.by_ref().map(send)).await,
+                Ok(()) => join_all(rest.by_ref().map(&send)).await,
                 Err(error) if matches!(error.cause, Cause::Unreachable(_)) || is_moot(error) => {
                     Vec::new()
                 }
@@ -203,11 +163,17 @@ impl Admin {
         reports
     }
 
+    async fn send(&self, node: &Node, request: &Request) -> NodeReport {
+        self.ask(node, async |mut connection: Connection| connection.change(request).await).await
+    }
+
     async fn ask<T, F>(&self, node: &Node, ask: impl FnOnce(Connection) -> F) -> NodeReport<T>
     where
         F: Future<Output = Result<T, Cause>>,
     {
-        let outcome = match Connection::open(&self.env, node.admin_address(), self.timeout).await {
+        let address = node.admin_address().clone();
+        let port = Port { env: self.env.clone(), address, timeout: self.timeout };
+        let outcome = match port.open().await {
             Ok(connection) => ask(connection).await,
             Err(cause) => Err(cause),
         };

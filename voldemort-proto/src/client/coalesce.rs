@@ -4,23 +4,17 @@
 //! batches grow with the load and a lone get waits for no timer.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::Poll;
 
 use bytes::Bytes;
 use tokio::sync::oneshot;
 
 use super::read::BATCH_KEYS;
-use super::view::{Options, View};
-use super::{Route, lock, request};
+use super::view::{Options, View, Waiter};
+use super::{Route, request};
 use crate::Versioned;
 use crate::versioned::drop_superseded;
-
-type Waiter = (Bytes, oneshot::Sender<Vec<Versioned>>);
-
-/// `None` while no task is sending batches.
-#[derive(Debug, Default)]
-pub struct Queue(Mutex<Option<Vec<Waiter>>>);
 
 impl View {
     /// `None` if this get cannot be coalesced or its batch failed. It then goes the ordinary way,
@@ -37,11 +31,11 @@ impl View {
         let &place = places.first()?;
         let &last = places.last()?;
         if !self.peer(last).is_up() {
-            places.iter().for_each(|&place| _ = self.peer(place).probe_if_due());
+            places.iter().for_each(|&place| _ = self.peer(place).health.probe_if_due());
         }
         let (sender, receiver) = oneshot::channel();
         let was_idle = {
-            let mut queue = lock(&self.queues[place].0);
+            let mut queue = self.queues[place].lock();
             let was_idle = queue.is_none();
             queue.get_or_insert_default().push((key.clone(), sender));
             was_idle
@@ -61,7 +55,7 @@ impl View {
     }
 
     fn next_batch(&self, place: usize) -> Option<Vec<Waiter>> {
-        let mut queue = lock(&self.queues[place].0);
+        let mut queue = self.queues[place].lock();
         let Some(waiters) = queue.as_mut().filter(|waiters| !waiters.is_empty()) else {
             *queue = None;
             return None;
@@ -70,7 +64,10 @@ impl View {
     }
 
     async fn send_batch(&self, place: usize, mut batch: Vec<Waiter>) -> Option<()> {
-        let peer = Some(self.peer(place)).filter(|peer| peer.is_up())?;
+        let peer = self.peer(place);
+        if !peer.is_up() {
+            return None;
+        }
         let request = request::get_all(&self.name, batch.iter().map(|(key, _)| key)).ok()?;
         let mut entries = peer.read(request).await.ok()?;
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));

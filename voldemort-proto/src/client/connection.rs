@@ -57,7 +57,16 @@ impl Connection {
 
     /// After any failure but [`Cause::Server`], or if dropped midway, the connection is unusable.
     pub async fn ask<R: Reply>(&mut self, request: &Request<R>) -> Result<R, Cause> {
-        self.stream.write_all(request.frame()).await?;
+        self.send(request).await?;
+        self.receive().await
+    }
+
+    /// Once this returns, the operating system delivers the request even if the program ends.
+    pub async fn send<R>(&mut self, request: &Request<R>) -> Result<(), Cause> {
+        Ok(self.stream.write_all(request.frame()).await?)
+    }
+
+    pub async fn receive<R: Reply>(&mut self) -> Result<R, Cause> {
         self.buffer.clear();
         let end = self.read_frame().await?;
         if end < self.buffer.len() {

@@ -5,11 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
+use smallvec::SmallVec;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::Route;
 use super::order::{KeyId, Turn};
-use super::peer::Peer;
+use super::peer::{Peer, Progress};
 use super::request::{self, Removed, Request, Stored};
 use super::view::{Options, View};
 use crate::{Cause, Error, ErrorCode, VectorClock, Versioned};
@@ -78,25 +79,31 @@ impl Change {
     }
 
     /// `needed` says that the call cannot do without this replica, even if it is marked down.
-    pub async fn send(&self, peer: &Arc<Peer>, needed: bool) -> Delivery {
-        let mut unanswered = 0;
-        let outcome = match (peer.admit(needed).await, self) {
+    /// `sent` is set once the request is on its socket.
+    pub async fn send(
+        &self,
+        peer: &Arc<Peer>,
+        needed: bool,
+        sent: Option<&AtomicBool>,
+    ) -> Delivery {
+        let mut progress = Progress { unanswered: 0, sent };
+        let outcome = match (peer.health.admit(needed).await, self) {
             (Err(cause), _) => Err(cause),
-            (Ok(()), Self::Put(_, request)) => match peer.write(request, &mut unanswered).await {
+            (Ok(()), Self::Put(_, request)) => match peer.write(request, &mut progress).await {
                 Err(cause) if cause.code() == Some(ErrorCode::OBSOLETE_VERSION) => {
                     Ok(Ack::Obsolete)
                 }
                 outcome => outcome.map(|Stored| Ack::Applied),
             },
             (Ok(()), Self::Delete(_, request)) => {
-                let outcome = Box::pin(peer.write(request, &mut unanswered)).await;
+                let outcome = Box::pin(peer.write(request, &mut progress)).await;
                 outcome.map(|Removed(any)| if any { Ack::Applied } else { Ack::Unchanged })
             }
         };
         let unclear = outcome
             .as_ref()
             .is_err_and(|cause| cause.code().is_some_and(|code| UNCLEAR.contains(&code)));
-        Delivery { outcome, in_doubt: unanswered > 0 || unclear }
+        Delivery { outcome, in_doubt: progress.unanswered > 0 || unclear }
     }
 }
 
@@ -108,29 +115,59 @@ pub struct Broadcast {
     pub options: Options,
     /// Whether the call still waits for acknowledgements.
     pub awaited: AtomicBool,
+    /// Whether a master has taken the put, and so has settled its order among other puts.
+    pub had_master: bool,
+    /// For each leg, whether its request is on its socket.
+    pub sent: SmallVec<[AtomicBool; 3]>,
     /// Its share of the bound on running writes.
     pub _slot: OwnedSemaphorePermit,
 }
 
 impl Broadcast {
-    pub async fn deliver(self: Arc<Self>, place: usize, turn: Turn) -> Delivery {
+    pub async fn deliver(self: Arc<Self>, leg: usize, place: usize, turn: Turn) -> Delivery {
         let view = &self.view;
         let change = &self.change;
         let peer = view.peer(place);
         let counters = &view.shared.context.counters;
         let put = change.versioned().map(|versioned| &versioned.clock);
-        turn.wait(put).await;
+        // The call waits until this is sent, which must not take a far replica's round trip. Puts
+        // may pass each other, since a replica keeps the higher clock whichever comes first.
+        let overtakes = !self.options.plain && self.had_master && turn.among_puts;
+        if !overtakes {
+            turn.wait(put).await;
+        }
         // Without this, a key written faster than a far replica answers would lag ever further.
-        if !self.awaited.load(Relaxed) && put.is_some_and(|clock| turn.is_superseded(clock)) {
+        if self.options.plain
+            && !self.awaited.load(Relaxed)
+            && put.is_some_and(|clock| turn.is_superseded(clock))
+        {
             counters.superseded_writes.raise();
             return Delivery { outcome: Ok(Ack::Obsolete), in_doubt: false };
         }
+        // The call waits for the hint, so the node is not given its brief chance to answer.
+        if self.leaves_hints()
+            && let Some(cause) = peer.health.outage()
+        {
+            peer.health.probe_if_due();
+            counters.failed_writes.raise();
+            Box::pin(view.hand_off(peer, &self.key, change)).await;
+            return Delivery { outcome: Err(cause), in_doubt: false };
+        }
 
-        let mut delivery = change.send(peer, false).await;
+        let mut delivery = change.send(peer, false, Some(&self.sent[leg])).await;
         if delivery.outcome.is_err() {
             delivery = Box::pin(self.recover(place, delivery)).await;
         }
         delivery
+    }
+
+    /// Whether the program could end now and cost this leg's replica nothing that it could have had.
+    pub fn can_leave(&self, leg: usize, place: usize) -> bool {
+        self.sent[leg].load(Relaxed) || !(self.view.peer(place).is_up() || self.leaves_hints())
+    }
+
+    fn leaves_hints(&self) -> bool {
+        self.view.leaves_hints(self.options)
     }
 
     /// The second round, a new bootstrap or a hint, as the failure calls for.
@@ -141,7 +178,7 @@ impl Broadcast {
             |delivery: &Delivery| delivery.outcome.as_ref().is_err_and(Cause::is_transient);
         let awaited = self.awaited.load(Relaxed);
         if self.options.route == Route::Fanout && may_pass(&delivery) && (awaited || peer.is_up()) {
-            let again = self.change.send(peer, awaited).await;
+            let again = self.change.send(peer, awaited, None).await;
             delivery = Delivery {
                 outcome: again.outcome.or(delivery.outcome),
                 in_doubt: delivery.in_doubt || again.in_doubt,
@@ -151,7 +188,7 @@ impl Broadcast {
             view.shared.context.counters.failed_writes.raise();
         }
         view.refresh_if_misrouted(place, &delivery.outcome, self.options).await;
-        if may_pass(&delivery) && !self.options.plain && self.options.only.is_none() {
+        if may_pass(&delivery) && self.leaves_hints() {
             view.hand_off(peer, &self.key, &self.change).await;
         }
         delivery
@@ -164,11 +201,12 @@ impl View {
         let Ok(slot) = Arc::clone(&self.shared.write_slots).try_acquire_owned() else { return };
         let Ok(change) = Change::put(self, key, versioned.clone()) else { return };
         let peer = Arc::clone(self.peer(place));
-        let turns = self.shared.order.reserve(KeyId::new(&self.name, key), [peer.id].into_iter());
+        let turns =
+            self.shared.order.reserve(KeyId::new(&self.name, key), true, [peer.id].into_iter());
         self.shared.context.counters.repairs.raise();
         self.env().spawn(async move {
             turns[0].wait(None).await;
-            change.send(&peer, false).await;
+            change.send(&peer, false, None).await;
             drop((turns, slot));
         });
     }

@@ -35,7 +35,9 @@ impl<F: Future + Send + 'static> Future for Detached<'_, F> {
 
 impl<F: Future + Send + 'static> Drop for Detached<'_, F> {
     fn drop(&mut self) {
-        if let Some(future) = self.future.take().filter(|_| !std::thread::panicking()) {
+        if let Some(future) = self.future.take()
+            && !std::thread::panicking()
+        {
             self.env.spawn(future.map(drop));
         }
     }
@@ -55,6 +57,15 @@ impl<T, F: Future + Unpin> Legs<T, F> {
 
     pub fn tags(&self) -> impl Iterator<Item = &T> {
         self.0.iter().map(|(tag, _)| tag)
+    }
+
+    /// Runs the legs, and discards their outcomes, until each has ended or `can_leave`.
+    pub async fn run_until(&mut self, can_leave: impl Fn(&T) -> bool) {
+        poll_fn(|context| {
+            self.0.retain(|(_, leg)| leg.poll_unpin(context).is_pending());
+            if self.tags().all(&can_leave) { Poll::Ready(()) } else { Poll::Pending }
+        })
+        .await;
     }
 
     /// The next leg to finish, or `None` if there are none.

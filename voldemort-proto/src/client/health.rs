@@ -5,15 +5,17 @@
 //! probes, so an idle client keeps no timer.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use super::connection::Connection;
-use super::peer::Peer;
+use super::context::Context;
 use super::stats::Counter;
-use super::{ClientConfig, lock, request};
+use super::{ClientConfig, request};
 use crate::Cause;
 use crate::env::{Address, Task};
 
@@ -23,8 +25,11 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// Probes overlap, so that one lost in a black hole does not delay the next.
 const MAX_PROBES: usize = 20;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Health {
+    context: Arc<Context>,
+    id: u16,
+    address: Address,
     down: AtomicBool,
     pub replies: Counter,
     outage: Mutex<Option<Outage>>,
@@ -37,9 +42,14 @@ struct Outage {
     probes: VecDeque<Task<()>>,
 }
 
-impl Peer {
+impl Health {
+    pub fn new(context: Arc<Context>, id: u16, address: Address) -> Self {
+        let (down, replies, outage) = Default::default();
+        Self { context, id, address, down, replies, outage }
+    }
+
     pub fn is_up(&self) -> bool {
-        !self.health.down.load(Relaxed)
+        !self.down.load(Relaxed)
     }
 
     /// Why the node is down, if it is.
@@ -47,31 +57,33 @@ impl Peer {
         if self.is_up() {
             return None;
         }
-        lock(&self.health.outage).as_ref().map(|outage| outage.cause.clone())
+        self.outage.lock().as_ref().map(|outage| outage.cause.clone())
     }
 
     /// Takes note of a failed request. `replies` is the node's count from when it began.
-    pub fn suspect(&self, cause: &Cause, replies: u64) {
+    /// True if this marks the node as down.
+    pub fn suspect(&self, cause: &Cause, replies: u64) -> bool {
         let unreachable = matches!(cause, Cause::Connect(_) | Cause::Timeout(_));
-        if !unreachable || self.health.replies.get() != replies {
-            return;
+        if !unreachable || self.replies.get() != replies {
+            return false;
         }
-        let mut outage = lock(&self.health.outage);
-        if outage.is_none() {
-            tracing::debug!("node {} at {} is down: {cause}", self.id, self.address);
-            let next_probe = self.context.config.env.now();
-            *outage = Some(Outage { cause: cause.clone(), next_probe, probes: VecDeque::new() });
-            self.health.down.store(true, Relaxed);
-            self.context.counters.outages.raise();
-            self.close_idle_connections();
+        let mut outage = self.outage.lock();
+        if outage.is_some() {
+            return false;
         }
+        tracing::debug!("node {} at {} is down: {cause}", self.id, self.address);
+        let next_probe = self.context.config.env.now();
+        *outage = Some(Outage { cause: cause.clone(), next_probe, probes: VecDeque::new() });
+        self.down.store(true, Relaxed);
+        self.context.counters.outages.raise();
+        true
     }
 
     pub fn answered(&self) {
-        self.health.replies.raise();
+        self.replies.raise();
         if !self.is_up() {
-            let mut outage = lock(&self.health.outage);
-            self.health.down.store(false, Relaxed);
+            let mut outage = self.outage.lock();
+            self.down.store(false, Relaxed);
             if outage.take().is_some() {
                 tracing::debug!("node {} at {} is back", self.id, self.address);
             }
@@ -81,7 +93,7 @@ impl Peer {
     /// Starts a probe in the background if the node is down and none has started lately.
     pub fn probe_if_due(self: &Arc<Self>) -> bool {
         let env = &self.context.config.env;
-        let mut outage = lock(&self.health.outage);
+        let mut outage = self.outage.lock();
         let Some(outage) = outage.as_mut().filter(|outage| outage.next_probe <= env.now()) else {
             return false;
         };
@@ -89,13 +101,13 @@ impl Peer {
         if outage.probes.len() == MAX_PROBES {
             outage.probes.pop_front();
         }
-        let peer = Arc::downgrade(self);
+        let health = Arc::downgrade(self);
         let context = Arc::clone(&self.context);
         let address = self.address.clone();
         outage.probes.push_back(env.start(async move {
             let probed = probe(&context.config, &address, context.config.request_timeout).await;
-            if let (Ok(_), Some(peer)) = (probed, peer.upgrade()) {
-                peer.answered();
+            if let (Ok(_), Some(health)) = (probed, health.upgrade()) {
+                health.answered();
             }
         }));
         true

@@ -1,15 +1,16 @@
 //! Hinted handoff: a write that missed a replica is left with another node, which delivers it.
 
 use bytes::{BufMut, Bytes, BytesMut};
+use futures_util::future::join_all;
 use prost::Message;
 use tokio_util::codec::Encoder;
 
 use super::delivery::Change;
-use super::peer::Peer;
+use super::peer::{Peer, Progress};
 use super::request;
-use super::view::View;
+use super::view::{Options, View};
 use crate::frame::FrameCodec;
-use crate::{ErrorCode, Versioned};
+use crate::{ErrorCode, VectorClock, Versioned};
 
 /// The store in which every node keeps hints.
 const HINTS: Bytes = Bytes::from_static(b"slop");
@@ -31,6 +32,25 @@ struct Hint {
 }
 
 impl View {
+    pub fn leaves_hints(&self, options: Options) -> bool {
+        self.definition.hinted_handoff.is_some() && !options.plain && options.only.is_none()
+    }
+
+    /// Removes the hints of puts that `clock` covers, which would bring a deleted key back.
+    pub async fn withdraw_hints(&self, key: &Bytes, clock: &VectorClock) {
+        let holders = self.topology.peers.iter().filter(|holder| holder.is_up());
+        let withdrawals = holders.map(|holder| async move {
+            for &node in self.ring.placement(key).nodes.iter().filter(|&&node| node != holder.id) {
+                let hint_key = self.hint_key(node, key, false);
+                let Ok(request) = request::delete(&HINTS, &hint_key, clock) else { return };
+                if let Err(cause) = holder.write(&request, &mut Progress::default()).await {
+                    return tracing::debug!("node {} may keep a hint: {cause}", holder.id);
+                }
+            }
+        });
+        join_all(withdrawals).await;
+    }
+
     /// Does nothing for a store without a handoff strategy.
     pub async fn hand_off(&self, missed: &Peer, key: &Bytes, change: &Change) {
         let Some(strategy) = &self.definition.hinted_handoff else { return };
@@ -49,7 +69,7 @@ impl View {
             (own_zone.is_some_and(|zone| zone != peer.zone), steps.min().unwrap_or(usize::MAX))
         });
         for holder in holders.into_iter().filter(|peer| peer.is_up()) {
-            match holder.write(&request, &mut 0).await {
+            match holder.write(&request, &mut Progress::default()).await {
                 // Error 4: it already holds a later hint for this key and node.
                 Err(cause) if cause.code() != Some(ErrorCode::OBSOLETE_VERSION) => {
                     tracing::debug!("node {} did not take a hint: {cause}", holder.id);
@@ -59,6 +79,17 @@ impl View {
         }
     }
 
+    fn hint_key(&self, node: u16, key: &Bytes, is_delete: bool) -> Bytes {
+        let mut hint_key = BytesMut::new();
+        hint_key.put_slice(&[u8::from(is_delete), 0]);
+        hint_key.put_slice(&self.name);
+        hint_key.put_u8(0);
+        hint_key.put_i32(node.into());
+        hint_key.put_u8(0);
+        hint_key.put_slice(key);
+        hint_key.freeze()
+    }
+
     fn hint(
         &self,
         node: u16,
@@ -66,13 +97,7 @@ impl View {
         change: &Change,
     ) -> Option<request::Request<request::Stored>> {
         let value = change.versioned().map(|versioned| versioned.value.clone());
-        let mut hint_key = BytesMut::new();
-        hint_key.put_slice(&[u8::from(value.is_none()), 0]);
-        hint_key.put_slice(&self.name);
-        hint_key.put_u8(0);
-        hint_key.put_i32(node.into());
-        hint_key.put_u8(0);
-        hint_key.put_slice(key);
+        let hint_key = self.hint_key(node, key, value.is_none());
         let hint = Hint {
             store: self.definition.name.clone(),
             operation: change.operation().to_ascii_uppercase(),
@@ -83,7 +108,6 @@ impl View {
         };
         let mut framed = BytesMut::new();
         FrameCodec.encode(&hint, &mut framed).ok()?;
-        request::put(&HINTS, &hint_key.freeze(), &Versioned::new(framed, change.clock().clone()))
-            .ok()
+        request::put(&HINTS, &hint_key, &Versioned::new(framed, change.clock().clone())).ok()
     }
 }

@@ -4,8 +4,11 @@ mod bootstrap;
 mod coalesce;
 mod config;
 mod connection;
+mod context;
+mod delete;
 mod delivery;
 mod detached;
+mod doubts;
 mod health;
 mod hint;
 mod order;
@@ -18,29 +21,30 @@ mod refresh;
 mod replica;
 mod request;
 mod stats;
+mod topology;
 mod typed;
 mod view;
 mod write;
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use config::{ClientConfig, NodeOverride};
+use context::Context;
 use futures_util::future::join_all;
-use peer::Peer;
+use parking_lot::Mutex;
 pub use quorum::{Quorum, Route};
 pub use raw::RawStore;
 use refresh::Unlisted;
 pub use replica::Replica;
 pub use stats::ClientStats;
 use tokio::sync::Semaphore;
+use topology::Topology;
 pub use typed::Store;
-use view::View;
+use view::Shared;
 
-use crate::env::{Address, Task};
+use crate::env::Address;
 use crate::{Cluster, Error, Node, Stores};
 
 /// How many writes may be running for each connection of a pool, and at the least.
@@ -50,37 +54,6 @@ const MIN_RUNNING_WRITES: usize = 256;
 /// A cluster's metadata and a pool of connections to each node. Clones share both.
 #[derive(Clone)]
 pub struct Client(Arc<Shared>);
-
-/// What every part of a client needs.
-#[derive(Debug)]
-struct Context {
-    config: ClientConfig,
-    counters: stats::Counters,
-}
-
-#[derive(Debug)]
-struct Shared {
-    context: Arc<Context>,
-    topology: Mutex<Arc<Topology>>,
-    views: Mutex<BTreeMap<String, Weak<View>>>,
-    /// Holds the number of the last refresh that succeeded.
-    refreshing: tokio::sync::Mutex<u64>,
-    connected_at: Duration,
-    polling: OnceLock<Task<()>>,
-    order: Arc<order::Order>,
-    write_slots: Arc<Semaphore>,
-    doubts: write::Doubts,
-}
-
-/// One reading of the metadata.
-#[derive(Debug)]
-struct Topology {
-    cluster: Arc<Cluster>,
-    stores: Arc<Stores>,
-    /// In the order of the cluster's nodes.
-    peers: Vec<Arc<Peer>>,
-    replaced: AtomicBool,
-}
 
 impl Client {
     /// Reads the cluster's metadata. One bootstrap node must be up; no other is dialled yet.
@@ -171,7 +144,7 @@ impl Client {
         let place = topology.cluster.place_of(node);
         let peer =
             &topology.peers[place.ok_or_else(|| config::unknown_node(&topology.cluster, node))?];
-        peer.ping(self.config().request_timeout).await.map_err(|cause| {
+        peer.health.ping(self.config().request_timeout).await.map_err(|cause| {
             let mut tally = quorum::Tally::new(Quorum::new(1, 1).for_reads(1));
             tally.failed(peer.failure(cause));
             tally.missed("ping", false)
@@ -185,8 +158,9 @@ impl Client {
 
     /// Waits until every write begun so far has ended on all of its replicas.
     ///
-    /// A write returns once W replicas have it. Call this before the program exits, or the others
-    /// may never get it.
+    /// A write returns once W replicas have it and it has been sent to the others. This waits for
+    /// their answers too, and for read repairs. Only the writes of a [plain](RawStore::plain) store
+    /// need it before the program exits.
     pub async fn flush(&self) {
         self.0.order.flush().await;
     }
@@ -201,51 +175,4 @@ impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client").field("config", self.config()).finish_non_exhaustive()
     }
-}
-
-impl Shared {
-    fn topology(&self) -> Arc<Topology> {
-        Arc::clone(&lock(&self.topology))
-    }
-
-    /// Handles of one store share a view, so that their gets can be coalesced.
-    fn view(self: &Arc<Self>, name: &str) -> Result<Arc<View>, Error> {
-        let mut views = lock(&self.views);
-        if let Some(view) = views.get(name).and_then(Weak::upgrade).filter(|view| view.is_current())
-        {
-            return Ok(view);
-        }
-        let view = Arc::new(View::new(Arc::clone(self), self.topology(), name)?);
-        views.insert(name.to_owned(), Arc::downgrade(&view));
-        Ok(view)
-    }
-}
-
-impl Topology {
-    /// Keeps the connections of each `known` node that has not moved.
-    fn new(
-        context: &Arc<Context>,
-        cluster: Cluster,
-        stores: Stores,
-        known: &[Arc<Peer>],
-    ) -> Arc<Self> {
-        let peers = cluster.nodes().iter().map(|node| {
-            let new = Peer::new(Arc::clone(context), node);
-            let same = |old: &&Arc<Peer>| {
-                (old.id, old.zone, &old.advertised) == (new.id, new.zone, &new.advertised)
-            };
-            known.iter().find(same).cloned().unwrap_or_else(|| Arc::new(new))
-        });
-        Arc::new(Self {
-            peers: peers.collect(),
-            cluster: Arc::new(cluster),
-            stores: Arc::new(stores),
-            replaced: AtomicBool::new(false),
-        })
-    }
-}
-
-/// No lock here guards an invariant that a panic could leave half made.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

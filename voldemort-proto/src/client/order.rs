@@ -1,19 +1,19 @@
 //! Keeps the writes of one key in order at each replica.
 //!
 //! A write takes its place in the lane of every replica at once, and is sent to a replica when
-//! the writes ahead of it there have ended.
+//! the writes ahead of it there have ended. Otherwise a late put could undo a delete.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::future::poll_fn;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Poll, Waker};
 
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
-use super::lock;
 use crate::VectorClock;
 
 #[derive(Debug, Default)]
@@ -30,6 +30,7 @@ struct Lanes {
 #[derive(Debug)]
 struct Place {
     ticket: u64,
+    is_put: bool,
     waiting: Option<Box<Waiting>>,
 }
 
@@ -91,35 +92,44 @@ pub struct Turn {
     ticket: u64,
     /// Whether the lane was empty.
     first: bool,
+    /// Whether this and all that were ahead of it are puts.
+    pub among_puts: bool,
 }
 
 impl Order {
     pub fn reserve(
         self: &Arc<Self>,
         key: KeyId,
+        is_put: bool,
         nodes: impl Iterator<Item = u16>,
     ) -> SmallVec<[Turn; 3]> {
-        let state = &mut *lock(&self.0);
+        let state = &mut *self.0.lock();
         state.last_ticket += 1;
         let ticket = state.last_ticket;
         let turns = nodes.map(|node| {
             let places = state.lanes.entry(key.lane(node)).or_default();
-            places.push(Place { ticket, waiting: None });
+            places.push(Place { ticket, is_put, waiting: None });
             state.open_turns += 1;
-            Turn { order: Arc::clone(self), lane: key.lane(node), ticket, first: places.len() == 1 }
+            Turn {
+                order: Arc::clone(self),
+                lane: key.lane(node),
+                ticket,
+                first: places.len() == 1,
+                among_puts: places.iter().all(|place| place.is_put),
+            }
         });
         turns.collect()
     }
 
     pub fn is_writing(&self, key: KeyId, mut nodes: impl Iterator<Item = u16>) -> bool {
-        let state = lock(&self.0);
+        let state = self.0.lock();
         nodes.any(|node| state.lanes.contains_key(&key.lane(node)))
     }
 
     /// Waits for the writes that have begun so far, without holding up later ones.
     pub async fn flush(&self) {
         let (_done, finished) = oneshot::channel();
-        match &mut *lock(&self.0) {
+        match &mut *self.0.lock() {
             Lanes { open_turns: 0, .. } => return,
             Lanes { last_ticket, open_turns, flushes, .. } => {
                 flushes.push(Flush { last_ticket: *last_ticket, open_turns: *open_turns, _done });
@@ -137,7 +147,7 @@ impl Turn {
             return;
         }
         poll_fn(|context| {
-            let mut state = lock(&self.order.0);
+            let mut state = self.order.0.lock();
             let behind =
                 state.lanes.get_mut(&self.lane).into_iter().flat_map(|lane| &mut lane[1..]);
             let Some(place) = { behind }.find(|place| place.ticket == self.ticket) else {
@@ -153,7 +163,7 @@ impl Turn {
     /// Whether a put that has been promised behind this one would replace it at once.
     pub fn is_superseded(&self, clock: &VectorClock) -> bool {
         !self.first && {
-            let state = lock(&self.order.0);
+            let state = self.order.0.lock();
             let behind = state.lanes.get(&self.lane).into_iter().flat_map(|lane| &lane[1..]);
             let mut puts = behind.filter_map(|place| place.waiting.as_ref()?.put.as_ref());
             puts.any(|later| later != clock && later.covers(clock))
@@ -163,7 +173,7 @@ impl Turn {
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        let state = &mut *lock(&self.order.0);
+        let state = &mut *self.order.0.lock();
         if let Entry::Occupied(mut lane) = state.lanes.entry(self.lane) {
             lane.get_mut().retain(|place| place.ticket != self.ticket);
             match lane.get_mut().first_mut() {

@@ -1,17 +1,20 @@
 //! One node as a client sees it: a bounded pool of connections, and requests sent over them.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::future::{Either, join_all, select};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use super::connection::Connection;
+use super::context::Context;
 use super::detached::Detached;
 use super::health::Health;
 use super::request::{Reply, Request};
 use super::stats::Counter;
-use super::{Context, lock};
 use crate::env::Address;
 use crate::{Cause, Node, NodeFailure};
 
@@ -22,9 +25,18 @@ pub struct Peer {
     pub address: Address,
     pub advertised: Address,
     pub context: Arc<Context>,
-    pub health: Health,
+    pub health: Arc<Health>,
     seats: Semaphore,
     idle: Mutex<Vec<Connection>>,
+}
+
+/// How far a request has come.
+#[derive(Default)]
+pub struct Progress<'a> {
+    /// The copies of it that were sent and got no clear answer.
+    pub unanswered: u32,
+    /// Set once a copy is on its socket.
+    pub sent: Option<&'a AtomicBool>,
 }
 
 /// The right to use one connection.
@@ -49,16 +61,21 @@ impl Drop for Skip<'_> {
 
 impl Peer {
     pub fn new(context: Arc<Context>, node: &Node) -> Self {
+        let address = context.config.address_of(node);
         Self {
             id: node.id(),
             zone: node.zone(),
-            address: context.config.address_of(node),
             advertised: node.address().clone(),
-            health: Health::default(),
+            health: Arc::new(Health::new(Arc::clone(&context), node.id(), address.clone())),
             seats: Semaphore::new(context.config.pool_size),
             idle: Mutex::default(),
+            address,
             context,
         }
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.health.is_up()
     }
 
     pub fn failure(&self, cause: Cause) -> NodeFailure {
@@ -74,27 +91,26 @@ impl Peer {
     /// the connection.
     pub async fn read<R: Reply>(self: &Arc<Self>, request: Request<R>) -> Result<R, Cause> {
         if !self.is_up() {
-            self.admit(true).await?;
+            self.health.admit(true).await?;
         }
         let seat = match self.free_seat() {
             Some(seat) => seat,
             None => self.wait_for_seat(Some(&self.context.counters.skipped_reads)).await?,
         };
-        let exchange = async move { seat.0.exchange(&request, &mut 0).await };
+        let exchange = async move { seat.0.exchange(&request, &mut Progress::default()).await };
         Detached::new(&self.context.config.env, exchange).await
     }
 
-    /// Raises `unanswered` for each copy of the request that was sent and got no clear answer.
     pub async fn write<R: Reply>(
         self: &Arc<Self>,
         request: &Request<R>,
-        unanswered: &mut u32,
+        progress: &mut Progress<'_>,
     ) -> Result<R, Cause> {
         let _seat = match self.free_seat() {
             Some(seat) => seat,
             None => self.wait_for_seat(None).await?,
         };
-        self.exchange(request, unanswered).await
+        self.exchange(request, progress).await
     }
 
     /// Opens connections until `count` are idle or the pool is full.
@@ -110,12 +126,8 @@ impl Peer {
             Some((connection, seat))
         });
         for (connection, _seat) in join_all(seats.collect::<Vec<_>>()).await.into_iter().flatten() {
-            lock(&self.idle).push(connection);
+            self.idle.lock().push(connection);
         }
-    }
-
-    pub fn close_idle_connections(&self) {
-        lock(&self.idle).clear();
     }
 
     fn free_seat(self: &Arc<Self>) -> Option<Seat> {
@@ -130,7 +142,7 @@ impl Peer {
         skip.0 = None;
         let seat = Seat(Arc::clone(self));
         // The requests ahead may have found the node dead; do not time out after them one by one.
-        if let Some(cause) = self.outage() {
+        if let Some(cause) = self.health.outage() {
             return Err(cause);
         }
         self.context.counters.pool_waits.raise();
@@ -140,26 +152,32 @@ impl Peer {
     async fn exchange<R: Reply>(
         &self,
         request: &Request<R>,
-        unanswered: &mut u32,
+        progress: &mut Progress<'_>,
     ) -> Result<R, Cause> {
         let config = &self.context.config;
         let replies = self.health.replies.get();
         // Unlike `Env::timeout`, this leaves the large future where it is.
         let elapsed = config.env.sleep(config.request_timeout);
-        let outcome = match select(pin!(self.send(request, unanswered)), elapsed).await {
+        let outcome = match select(pin!(self.send(request, progress)), elapsed).await {
             Either::Left((outcome, _)) => outcome,
             Either::Right(_) => {
                 self.context.counters.timeouts.raise();
                 Err(Cause::Timeout(config.request_timeout))
             }
         };
-        if let Err(cause) = &outcome {
-            self.suspect(cause, replies);
+        if let Err(cause) = &outcome
+            && self.health.suspect(cause, replies)
+        {
+            self.idle.lock().clear();
         }
         outcome
     }
 
-    async fn send<R: Reply>(&self, request: &Request<R>, unanswered: &mut u32) -> Result<R, Cause> {
+    async fn send<R: Reply>(
+        &self,
+        request: &Request<R>,
+        progress: &mut Progress<'_>,
+    ) -> Result<R, Cause> {
         let mut pooled = self.idle_connection();
         loop {
             let reused = pooled.is_some();
@@ -168,12 +186,21 @@ impl Peer {
                 None => Box::pin(self.connect()).await?,
             };
             self.context.counters.requests.raise();
-            *unanswered += 1;
-            match connection.ask(request).await {
+            progress.unanswered += 1;
+            let outcome = match connection.send(request).await {
+                Ok(()) => {
+                    if let Some(sent) = progress.sent {
+                        sent.store(true, Relaxed);
+                    }
+                    connection.receive().await
+                }
+                Err(cause) => Err(cause),
+            };
+            match outcome {
                 outcome @ (Ok(_) | Err(Cause::Server { .. })) => {
-                    *unanswered -= 1;
-                    self.answered();
-                    lock(&self.idle).push(connection);
+                    progress.unanswered -= 1;
+                    self.health.answered();
+                    self.idle.lock().push(connection);
                     return outcome;
                 }
                 // The server may have closed it while it was idle, with the news still under way.
@@ -185,7 +212,7 @@ impl Peer {
 
     fn idle_connection(&self) -> Option<Connection> {
         loop {
-            let mut connection = lock(&self.idle).pop()?;
+            let mut connection = self.idle.lock().pop()?;
             if connection.is_quiet() {
                 return Some(connection);
             }

@@ -1,15 +1,16 @@
 //! A store whose keys and values are bytes.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 
 use super::request::{Item, Reply};
 use super::view::{Options, View};
 use super::write::{Intent, Written};
-use super::{Quorum, Replica, Route, lock};
+use super::{Quorum, Route};
 use crate::versioned::merged_clock;
 use crate::{Error, Placement, StoreDefinition, VectorClock, Versioned};
 
@@ -25,7 +26,7 @@ const CONFLICT_ATTEMPTS: u32 = 100;
 #[derive(Clone)]
 pub struct RawStore {
     view: Arc<Mutex<Arc<View>>>,
-    options: Options,
+    pub(super) options: Options,
 }
 
 impl std::fmt::Debug for RawStore {
@@ -40,12 +41,19 @@ impl RawStore {
         let config = &view.shared.context.config;
         let route = config.route;
         let quorum = config.quorum;
-        let options = Options { route, quorum: None, plain: false, coalesce: false, only: None };
+        let options = Options {
+            route,
+            quorum: None,
+            plain: false,
+            coalesce: false,
+            partial_deletes: false,
+            only: None,
+        };
         let store = Self { view: Arc::new(Mutex::new(view)), options };
         quorum.map_or(Ok(store.clone()), |quorum| store.with_quorum(quorum))
     }
 
-    fn with(&self, options: Options) -> Self {
+    pub(super) fn with(&self, options: Options) -> Self {
         Self { view: Arc::clone(&self.view), options }
     }
 
@@ -66,6 +74,8 @@ impl RawStore {
     ///
     /// It has no hinted handoff, read repair, preferred counts or polling of the metadata. It goes
     /// by clocks alone: reads report no [`Conflict`](crate::Conflict), and exact puts get no time.
+    /// A write, even a delete, returns as soon as W replicas have it, and may not have been sent
+    /// to the others until [`flush`](crate::Client::flush).
     #[must_use]
     pub fn plain(&self) -> Self {
         self.with(Options { plain: true, ..self.options })
@@ -80,13 +90,12 @@ impl RawStore {
         self.with(Options { coalesce: true, ..self.options })
     }
 
-    /// One node's copy of this store.
-    pub fn replica(&self, node: u16) -> Replica {
-        let quorum = Some(Quorum::new(1, 1));
-        let only = Some(node);
-        let options =
-            Options { route: Route::Master, quorum, coalesce: false, only, ..self.options };
-        Replica::new(node, self.with(options))
+    /// This store with deletes that need only the quorum, as in the Java client.
+    ///
+    /// A replica that misses such a delete keeps the key, and a later read can bring it back.
+    #[must_use]
+    pub fn with_partial_deletes(&self) -> Self {
+        self.with(Options { partial_deletes: true, ..self.options })
     }
 
     /// The store's settings, as the cluster gave them.
@@ -232,20 +241,27 @@ impl RawStore {
         }
     }
 
-    /// Deletes every version that a live replica holds. False if there was none.
+    /// Deletes every version of `key`. False if there was none.
     ///
-    /// A replica that misses the delete keeps the key, and a later read can bring it back.
+    /// It needs every replica, whatever the quorum, since one that kept the key would bring it back.
+    /// If one is down or [rebalancing](Error::Rebalancing), it fails and changes nothing.
     pub async fn delete(&self, key: impl Into<Bytes>) -> Result<bool, Error> {
         let key = key.into();
-        self.writable_view()?;
-        let everyone = self.quorum().preferring(self.replication_factor(), 0);
-        let options = Options { quorum: Some(everyone), plain: false, ..self.via_master() };
-        let clocks: Vec<VectorClock> = self.read(&key, options).await?;
+        let view = self.writable_view()?;
+        let options = if self.options.deletes_everywhere() {
+            view.on_every_replica(&key, self.via_master())
+        } else {
+            let all_that_are_up = self.quorum().preferring(self.replication_factor(), 0);
+            Options { quorum: Some(all_that_are_up), plain: false, ..self.via_master() }
+        };
+        let clocks: Vec<VectorClock> =
+            self.read(&key, options).await.map_err(|error| error.during("delete"))?;
         let Some(clock) = merged_clock(&clocks) else { return Ok(false) };
         self.delete_version(key, clock).await.map(|_| true)
     }
 
-    /// Deletes the versions that `clock` covers. True if a replica that was waited for had any.
+    /// Deletes the versions that `clock` covers, on the same terms as [`delete`](Self::delete).
+    /// True if a replica that was waited for had any.
     pub async fn delete_version(
         &self,
         key: impl Into<Bytes>,
@@ -278,7 +294,13 @@ impl RawStore {
         let mut landed = false;
         loop {
             let view = self.writable_view()?;
-            let error = match view.write(key, intent.clone(), self.options).await {
+            let written = match &intent {
+                Intent::Delete(clock) if self.options.deletes_everywhere() => {
+                    Box::pin(view.delete_everywhere(key, clock, self.options)).await
+                }
+                _ => view.write(key, intent.clone(), self.options).await,
+            };
+            let error = match written {
                 Ok(written) => return Ok(written),
                 Err(error) => error,
             };
@@ -323,7 +345,7 @@ impl RawStore {
     }
 
     fn current_view(&self) -> Result<Arc<View>, Error> {
-        let mut view = lock(&self.view);
+        let mut view = self.view.lock();
         if !view.is_current() {
             *view = view.shared.view(&view.definition.name)?;
         }
@@ -332,7 +354,7 @@ impl RawStore {
 
     /// The current view, or the last one if the store has since been deleted.
     pub(super) fn last_view(&self) -> Arc<View> {
-        self.current_view().unwrap_or_else(|_| Arc::clone(&lock(&self.view)))
+        self.current_view().unwrap_or_else(|_| Arc::clone(&self.view.lock()))
     }
 }
 

@@ -72,9 +72,12 @@ impl<I: Item> Reading<I> {
         } else {
             reconcile(&mut self.found);
         }
+        let Some(held) = self.held else { return Ok(self.found) };
         // In a conflict, a repair could destroy the value that counts.
-        let repairs = |_: &_| !view.is_writing(key) && Conflict::among_any(&self.found).is_none();
-        for (place, clocks) in self.held.filter(repairs).into_iter().flatten() {
+        if view.is_writing(key) || Conflict::among_any(&self.found).is_some() {
+            return Ok(self.found);
+        }
+        for (place, clocks) in held {
             let versions = self.found.iter().filter_map(I::as_versioned);
             for missing in versions.filter(|version| !clocks.contains(&version.clock)) {
                 view.repair(place, key, missing);

@@ -3,7 +3,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use super::{Shared, Topology, bootstrap, lock};
+use super::bootstrap;
+use super::topology::Topology;
+use super::view::Shared;
 use crate::env::Address;
 use crate::{Error, Stores};
 
@@ -43,7 +45,7 @@ impl Shared {
         if unlisted == Unlisted::Keep {
             self.keep_open_stores(&mut stores);
         }
-        let mut topology = lock(&self.topology);
+        let mut topology = self.topology.lock();
         if cluster != *topology.cluster || stores != *topology.stores {
             topology.replaced.store(true, Relaxed);
             *topology = Topology::new(&self.context, cluster, stores, &topology.peers);
@@ -53,7 +55,7 @@ impl Shared {
 
     fn keep_open_stores(&self, stores: &mut Stores) {
         let known = self.topology();
-        let views = lock(&self.views);
+        let views = self.views.lock();
         let open = views.iter().filter(|(_, view)| view.strong_count() > 0);
         for definition in open.filter_map(|(name, _)| known.stores.get(name)) {
             stores.add_if_missing(definition);

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 
-use super::RawStore;
+use super::view::Options;
+use super::{Quorum, RawStore, Route};
 use crate::{Error, VectorClock, Versioned};
 
 /// One node's copy of a store, for inspecting and repairing it. There is no quorum and no fallback.
@@ -17,11 +18,18 @@ pub struct Replica {
     store: RawStore,
 }
 
-impl Replica {
-    pub(super) fn new(node: u16, store: RawStore) -> Self {
-        Self { node, store }
+impl RawStore {
+    /// One node's copy of this store.
+    pub fn replica(&self, node: u16) -> Replica {
+        let quorum = Some(Quorum::new(1, 1));
+        let only = Some(node);
+        let options =
+            Options { route: Route::Master, quorum, coalesce: false, only, ..self.options };
+        Replica { node, store: self.with(options) }
     }
+}
 
+impl Replica {
     /// The node's id.
     pub fn id(&self) -> u16 {
         self.node

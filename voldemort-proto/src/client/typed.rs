@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::RawStore;
 use super::refresh::Unlisted;
+use super::view::Serializers;
 use crate::versioned::merged_clock;
 use crate::{Decode, Encode, Error, Serializer, SerializerError, VectorClock, Versioned, latest};
 
@@ -53,12 +54,6 @@ impl RawStore {
         };
         view.serializers.get_or_init(make).clone()
     }
-}
-
-#[derive(Debug)]
-pub struct Serializers {
-    keys: Serializer,
-    values: Serializer,
 }
 
 impl<V: Decode> Store<V> {
@@ -122,6 +117,9 @@ impl<V: Decode> Store<V> {
     }
 
     /// Reads, changes and writes `key`, starting again if somebody else wrote in between.
+    ///
+    /// A key with siblings needs a [resolver](Self::with_resolver). Without one this fails with
+    /// [`Error::Siblings`], since to go on from one of them would drop the others' changes.
     pub async fn update(
         &self,
         key: impl Encode,
@@ -135,6 +133,9 @@ impl<V: Decode> Store<V> {
         loop {
             let mut unread = None;
             let change = |siblings: Vec<Versioned>| {
+                if siblings.len() > 1 && self.resolver.is_none() {
+                    return Err(Error::Siblings(siblings.len()));
+                }
                 let current =
                     self.resolved(siblings.clone()).inspect_err(|_| unread = Some(siblings))?;
                 self.value(&change(current.map(|current| current.value)))

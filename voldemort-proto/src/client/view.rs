@@ -1,19 +1,59 @@
-//! One store under one reading of the metadata.
+//! What the handles of a client share, and its view of each store under one reading of the metadata.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use smallvec::SmallVec;
+use tokio::sync::{Semaphore, oneshot};
 
-use super::coalesce::Queue;
 use super::config::unknown_node;
+use super::context::Context;
+use super::doubts::Doubts;
+use super::order::Order;
 use super::peer::Peer;
 use super::quorum::Need;
-use super::typed::Serializers;
-use super::{Quorum, Route, Shared, Topology};
-use crate::env::Env;
-use crate::{Error, Ring, RoutingStrategy, SerializerError, StoreDefinition};
+use super::topology::Topology;
+use super::{Quorum, Route};
+use crate::env::{Env, Task};
+use crate::{
+    Error, Ring, RoutingStrategy, Serializer, SerializerError, StoreDefinition, Versioned,
+};
+
+#[derive(Debug)]
+pub struct Shared {
+    pub context: Arc<Context>,
+    pub topology: Mutex<Arc<Topology>>,
+    pub views: Mutex<BTreeMap<String, Weak<View>>>,
+    /// Holds the number of the last refresh that succeeded.
+    pub refreshing: tokio::sync::Mutex<u64>,
+    pub connected_at: Duration,
+    pub polling: OnceLock<Task<()>>,
+    pub order: Arc<Order>,
+    pub write_slots: Arc<Semaphore>,
+    pub doubts: Doubts,
+}
+
+impl Shared {
+    pub fn topology(&self) -> Arc<Topology> {
+        Arc::clone(&self.topology.lock())
+    }
+
+    /// Handles of one store share a view, so that their gets can be coalesced.
+    pub fn view(self: &Arc<Self>, name: &str) -> Result<Arc<View>, Error> {
+        let mut views = self.views.lock();
+        if let Some(view) = views.get(name).and_then(Weak::upgrade).filter(|view| view.is_current())
+        {
+            return Ok(view);
+        }
+        let view = Arc::new(View::new(Arc::clone(self), self.topology(), name)?);
+        views.insert(name.to_owned(), Arc::downgrade(&view));
+        Ok(view)
+    }
+}
 
 /// What a handle overrides.
 #[derive(Clone, Copy, Debug)]
@@ -23,12 +63,23 @@ pub struct Options {
     /// See [`RawStore::plain`](super::RawStore::plain).
     pub plain: bool,
     pub coalesce: bool,
+    /// See [`RawStore::with_partial_deletes`](super::RawStore::with_partial_deletes).
+    pub partial_deletes: bool,
     /// Talk to this node alone.
     pub only: Option<u16>,
 }
 
 /// Places in [`Topology::peers`].
 pub type Places = SmallVec<[usize; 4]>;
+
+#[derive(Debug)]
+pub struct Serializers {
+    pub keys: Serializer,
+    pub values: Serializer,
+}
+
+/// A get that waits to be coalesced: its key, and where its answer goes.
+pub type Waiter = (Bytes, oneshot::Sender<Vec<Versioned>>);
 
 #[derive(Debug)]
 pub struct View {
@@ -40,8 +91,8 @@ pub struct View {
     pub is_read_only: bool,
     /// Made when a typed store first needs them.
     pub serializers: OnceLock<Result<Arc<Serializers>, SerializerError>>,
-    /// Gets waiting to be coalesced, for each node.
-    pub queues: Vec<Queue>,
+    /// Gets waiting to be coalesced, for each node. `None` while no task is sending batches.
+    pub queues: Vec<Mutex<Option<Vec<Waiter>>>>,
     /// Zones from the client's own to the farthest. Empty where they play no part.
     nearness: Vec<u16>,
 }
@@ -72,7 +123,7 @@ impl View {
             serializers: OnceLock::new(),
             name: Bytes::copy_from_slice(name.as_bytes()),
             ring: Ring::new(Arc::clone(&topology.cluster), &definition),
-            queues: topology.peers.iter().map(|_| Queue::default()).collect(),
+            queues: topology.peers.iter().map(|_| Mutex::default()).collect(),
             shared,
             topology,
             definition,
@@ -146,7 +197,7 @@ impl View {
 
     fn zones(&self, zone_count: Option<usize>, options: Options) -> usize {
         let applies = self.definition.strategy == RoutingStrategy::Zone && options.only.is_none();
-        zone_count.filter(|_| applies).unwrap_or(0).saturating_add(1)
+        if applies { zone_count.unwrap_or(0).saturating_add(1) } else { 1 }
     }
 
     /// The wall clock, as versions carry it.

@@ -1,9 +1,8 @@
 //! Quorum writes: the master step, and the broadcast that follows or replaces it.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
@@ -15,7 +14,7 @@ use super::detached::{Detached, Legs};
 use super::order::{KeyId, Turn};
 use super::quorum::Tally;
 use super::view::{Options, Places, View};
-use super::{Route, lock, request};
+use super::{Route, request};
 use crate::{Cause, Error, ErrorCode, VectorClock, Versioned};
 
 /// What the caller asked for.
@@ -32,35 +31,6 @@ pub struct Written {
     pub clock: VectorClock,
     /// Whether a replica that was waited for changed.
     pub applied: bool,
-}
-
-/// The latest exact puts that failed but may have landed. When a caller sends one again, error 4
-/// is no conflict.
-#[derive(Debug, Default)]
-pub struct Doubts(Mutex<VecDeque<(KeyId, VectorClock)>>);
-
-impl Doubts {
-    const KEPT: usize = 1024;
-
-    /// Keeps a digest of the value, which may be large.
-    fn entry(key: KeyId, put: &Versioned) -> (KeyId, VectorClock) {
-        (key.with(&put.value), put.clock.clone())
-    }
-
-    fn add(&self, key: KeyId, put: &Versioned) {
-        let entry = Self::entry(key, put);
-        let mut doubts = lock(&self.0);
-        if !doubts.contains(&entry) {
-            if doubts.len() == Self::KEPT {
-                doubts.pop_front();
-            }
-            doubts.push_back(entry);
-        }
-    }
-
-    fn contains(&self, key: KeyId, put: &Versioned) -> bool {
-        lock(&self.0).contains(&Self::entry(key, put))
-    }
 }
 
 /// One write call in progress.
@@ -93,7 +63,8 @@ impl View {
         };
         let places: Places = self.replicas(key, options)?;
         let id = KeyId::new(&self.name, key);
-        let turns = self.shared.order.reserve(id, self.ids(&places));
+        let turns =
+            self.shared.order.reserve(id, !matches!(intent, Intent::Delete(_)), self.ids(&places));
         let writing = Writing {
             view: Arc::clone(self),
             key: key.clone(),
@@ -151,7 +122,7 @@ impl Writing {
     /// Too few replicas are up: probes the others, and fails before writing if they stay down.
     async fn muster(&self, operation: &'static str) -> Result<(), Error> {
         let peers = self.targets.iter().map(|(place, _)| self.view.peer(*place));
-        let probes = peers.map(|peer| async move { (peer, peer.admit(true).await) });
+        let probes = peers.map(|peer| async move { (peer, peer.health.admit(true).await) });
         let mut tally = Tally::new(self.tally.need);
         for (peer, probed) in join_all(probes).await {
             match probed {
@@ -176,7 +147,7 @@ impl Writing {
             // With a live replica still to try, one that went down meanwhile is not waited for.
             let mut later = self.targets[1..self.targets.len() - attempt].iter();
             let needed = !peer.is_up() && !later.any(|(place, _)| self.view.peer(*place).is_up());
-            let mut delivery = change.send(peer, needed).await;
+            let mut delivery = change.send(peer, needed, None).await;
             if matches!(delivery.outcome, Ok(Ack::Obsolete)) {
                 delivery = Box::pin(self.judge_refusal(intent, &change, place, delivery)).await;
             }
@@ -233,7 +204,7 @@ impl Writing {
         delivery.in_doubt || self.view.shared.doubts.contains(self.id, put)
     }
 
-    /// Sends to all remaining replicas at once and waits for the quorum. The rest trail.
+    /// Sends to all remaining replicas at once and waits for the quorum. The other answers trail.
     async fn broadcast(
         &mut self,
         change: Change,
@@ -247,22 +218,23 @@ impl Writing {
             change,
             options: self.options,
             awaited: AtomicBool::new(true),
+            had_master,
+            sent: self.targets.iter().map(|_| AtomicBool::new(false)).collect(),
             _slot: slot,
         });
         let mut legs = Legs::new();
-        for (place, turn) in self.targets.drain(..) {
-            legs.push(
-                place,
-                Detached::new(broadcast.view.env(), Arc::clone(&broadcast).deliver(place, turn)),
-            );
+        for (leg, (place, turn)) in self.targets.drain(..).enumerate() {
+            let delivery = Arc::clone(&broadcast).deliver(leg, place, turn);
+            legs.push((leg, place), Detached::new(broadcast.view.env(), delivery));
         }
         let mut refused_by = None;
         while !self.tally.is_complete() && refused_by.is_none() {
             // A preferred count is no reason to wait for a node that is down.
-            if self.tally.is_met() && legs.tags().all(|&place| !self.view.peer(place).is_up()) {
+            if self.tally.is_met() && legs.tags().all(|&(_, place)| !self.view.peer(place).is_up())
+            {
                 break;
             }
-            let Some((place, delivery)) = legs.next().await else { break };
+            let Some(((_, place), delivery)) = legs.next().await else { break };
             let is_conflict = |put| !had_master && !self.is_resend(put, &delivery);
             if matches!(delivery.outcome, Ok(Ack::Obsolete))
                 && !self.tally.is_met()
@@ -277,6 +249,10 @@ impl Writing {
             }
         }
         broadcast.awaited.store(false, Relaxed);
+        // The program may end as soon as the call returns.
+        if !self.options.plain && refused_by.is_none() && self.tally.is_met() {
+            legs.run_until(|&(leg, place)| broadcast.can_leave(leg, place)).await;
+        }
         match refused_by {
             Some(place) => Err(self.obsolete(place)),
             None if self.tally.is_met() => Ok(written),

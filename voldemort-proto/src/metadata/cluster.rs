@@ -26,7 +26,7 @@ impl Node {
 
     /// This node at another place.
     #[must_use]
-    pub fn with_address(self, address: Address, admin_port: u16) -> Self {
+    fn with_address(self, address: Address, admin_port: u16) -> Self {
         Self { admin_address: Address::new(address.host(), admin_port), address, ..self }
     }
 

@@ -1,8 +1,18 @@
 //! Which elements a `<store>` may hold. A server passes over any other, so a typo goes unnoticed.
 
 use super::MetadataError;
-use super::store::SERVER_SETTINGS;
 use super::xml::Element;
+
+/// Settings that only servers act on. They are kept so that a definition can be written back.
+pub const SERVER_SETTINGS: [&str; 7] = [
+    "description",
+    "owners",
+    "hint-preflist-size",
+    "retention-days",
+    "retention-frequency",
+    "retention-scan-throttle-rate",
+    "memory-footprint",
+];
 
 const CLIENT_SETTINGS: [&str; 16] = [
     "name",

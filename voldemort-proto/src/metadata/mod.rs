@@ -3,11 +3,13 @@
 mod cluster;
 mod grammar;
 mod settings;
+mod state;
 mod store;
 mod stores;
 mod xml;
 
 pub use cluster::{Cluster, Node, Zone};
+pub use state::ServerState;
 pub use store::{RoutingStrategy, SerializerDefinition, StoreDefinition};
 pub use stores::Stores;
 

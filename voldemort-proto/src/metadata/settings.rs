@@ -30,9 +30,7 @@ impl StoreDefinition {
     #[must_use]
     pub fn normalized(&self) -> Self {
         let number = |text: &str| text.parse::<i64>().ok();
-        let mut settings = self.server_settings.iter();
-        let retains =
-            settings.any(|(name, text)| *name == "retention-days" && number(text) > Some(0));
+        let retains = self.retention_days().is_some();
         let kept = |&(name, ref text): &(&'static str, String)| {
             let text = match name {
                 "description" => text.clone(),
@@ -55,10 +53,20 @@ impl StoreDefinition {
         store
     }
 
+    /// After how many days the servers delete a value, going by its timestamp, if they do.
+    pub fn retention_days(&self) -> Option<usize> {
+        self.number("retention-days").filter(|&days| days > 0)
+    }
+
+    fn number(&self, setting: &str) -> Option<usize> {
+        self.server_settings.iter().find(|(name, _)| *name == setting)?.1.parse().ok()
+    }
+
     /// Checks all that the servers of `cluster` would, save the serializers' own schemas.
     pub(crate) fn check_for(&self, cluster: &Cluster) -> Result<(), MetadataError> {
         self.validate()?;
-        let checked = self.check_choices().and(self.check_zones(cluster));
+        let checked =
+            self.check_choices().and(self.check_zones(cluster)).and(self.check_hints(cluster));
         checked.or_else(|problem| invalid(format!("store {:?}: {problem}", self.name)))
     }
 
@@ -79,6 +87,26 @@ impl StoreDefinition {
             return Err("key-serializer may have only one schema-info".to_owned());
         }
         check_versions(&self.key_serializer).and(check_versions(&self.value_serializer))
+    }
+
+    /// A server takes these settings, but then no Java client can open the store.
+    fn check_hints(&self, cluster: &Cluster) -> Result<(), String> {
+        if self.hinted_handoff.as_deref() != Some("consistent-handoff") {
+            return Ok(());
+        }
+        let nodes = cluster.nodes().len();
+        if let Some(size) = self.number("hint-preflist-size").filter(|&size| size >= nodes) {
+            return Err(format!(
+                "hint-preflist-size is {size}, but Java clients need it to be below {nodes}, the node count"
+            ));
+        }
+        if cluster.nodes().iter().any(|node| usize::from(node.id()) >= nodes) {
+            return Err(format!(
+                "Java clients can use consistent-handoff only if the node ids are 0 to {}",
+                nodes - 1
+            ));
+        }
+        Ok(())
     }
 
     fn check_zones(&self, cluster: &Cluster) -> Result<(), String> {

@@ -2,19 +2,9 @@
 
 use std::fmt;
 
+use super::grammar::{self, SERVER_SETTINGS};
 use super::xml::{self, Element, Writer};
 use super::{MetadataError, invalid};
-
-/// Settings that only servers act on. They are kept so that a definition can be written back.
-pub(super) const SERVER_SETTINGS: [&str; 7] = [
-    "description",
-    "owners",
-    "hint-preflist-size",
-    "retention-days",
-    "retention-frequency",
-    "retention-scan-throttle-rate",
-    "memory-footprint",
-];
 
 /// How a store picks the replicas of a key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -158,16 +148,19 @@ pub struct StoreDefinition {
 }
 
 impl StoreDefinition {
-    /// A store in memory with consistent routing, R=1, W=1 and `string` serializers.
+    /// A store in memory with consistent routing and `string` serializers.
+    ///
+    /// R and W are majorities, so that a read sees every write that has returned.
     pub fn new(name: impl Into<String>, replication_factor: usize) -> Self {
+        let majority = replication_factor / 2 + 1;
         Self {
             name: name.into(),
             persistence: "memory".to_owned(),
             server_routed: false,
             strategy: RoutingStrategy::Consistent,
             replication_factor,
-            required_reads: 1,
-            required_writes: 1,
+            required_reads: majority,
+            required_writes: majority,
             preferred_reads: None,
             preferred_writes: None,
             zone_replication: Vec::new(),
@@ -181,11 +174,17 @@ impl StoreDefinition {
         }
     }
 
+    /// This definition with another R and W.
+    #[must_use]
+    pub fn with_quorum(self, required_reads: usize, required_writes: usize) -> Self {
+        Self { required_reads, required_writes, ..self }
+    }
+
     /// Reads one bare `<store>` element, and refuses whatever in it a server would pass over.
     pub fn from_xml(text: &str) -> Result<Self, MetadataError> {
         let document = xml::parse(text, &["store"])?;
         let store = Element::root(&document);
-        super::grammar::check(store)?;
+        grammar::check(store)?;
         Self::read(store)
     }
 

@@ -8,12 +8,12 @@ use prost::Message;
 use super::Hangup;
 use super::state::State;
 use super::table::{Table, owned};
-use crate::StoreDefinition;
 use crate::admin::messages::{
-    ChangeResponse, END_OF_STREAM, FetchItem, FetchRequest, FetchedEntry, MetadataResponse,
-    Request, Text, kind,
+    ChangeResponse, END_OF_STREAM, FetchItem, FetchRequest, FetchedEntry, JobsResponse,
+    MetadataResponse, Request, Text, kind,
 };
 use crate::frame::ReplyCodec;
+use crate::{StoreDefinition, pb};
 
 pub fn serve(state: &mut State, frame: &[u8], out: &mut Vec<u8>) -> Result<(), Hangup> {
     let request = Request::decode(frame)?;
@@ -32,10 +32,28 @@ pub fn serve(state: &mut State, frame: &[u8], out: &mut Vec<u8>) -> Result<(), H
             state.add_store(StoreDefinition::from_xml_leniently(&text(request.add_store))?)
         }
         kind::DELETE_STORE => state.delete_store(&text(request.delete_store)),
+        kind::PURGE_HINTS => purge_hints(state, &request.purge_hints.unwrap_or_default().stores),
+        // Nothing runs in the background here.
+        kind::LIST_JOBS => return Ok(ReplyCodec.encode(&JobsResponse::default(), out)?),
         // Where an error goes depends on the kind, and a misplaced one could read as success.
         _ => return Err(Hangup),
     };
     Ok(ReplyCodec.encode(&ChangeResponse { error: changed.err() }, out)?)
+}
+
+fn purge_hints(state: &mut State, stores: &[String]) -> Result<(), pb::Error> {
+    let hints = &mut state.store("slop")?.table;
+    let keys: Vec<_> = hints.sorted().iter().map(|record| record.key().to_vec()).collect();
+    for key in keys {
+        // A hint's key is its operation, a zero, its store and another zero.
+        let store = key.get(2..).and_then(|rest| rest.split(|&byte| byte == 0).next());
+        if stores.iter().any(|name| Some(name.as_bytes()) == store) {
+            for hint in hints.get(&key) {
+                hints.delete(&key, &hint.clock);
+            }
+        }
+    }
+    Ok(())
 }
 
 fn fetch(state: &mut State, request: &FetchRequest, out: &mut Vec<u8>) -> Result<(), Hangup> {

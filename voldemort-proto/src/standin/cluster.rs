@@ -1,13 +1,15 @@
 //! A whole cluster in one process.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use super::node::lock;
+use parking_lot::Mutex;
+
 use super::server::bind;
-use super::{CLUSTER_NAME, Call, Fault, Server, StandInNode, StartError};
+use super::{Call, Fault, Server, StandInNode, StartError};
 use crate::env::{Address, Env};
 use crate::{Cluster, MetadataError, Node, StoreDefinition, Stores};
 
+const CLUSTER_NAME: &str = "vlab-standin";
 const PARTITIONS_PER_NODE: usize = 4;
 
 /// How to start a [`StandIn`].
@@ -43,7 +45,8 @@ impl Options {
 
 /// The stores `vlab` and `test`: N=3 or the node count if that is less, R=1, W=1, strings.
 pub fn default_stores(nodes: usize) -> Stores {
-    ["vlab", "test"].map(|name| StoreDefinition::new(name, nodes.min(3))).into_iter().collect()
+    let names = ["vlab", "test"].into_iter();
+    names.map(|name| StoreDefinition::new(name, nodes.min(3)).with_quorum(1, 1)).collect()
 }
 
 /// A cluster with node i at the i-th address and admin port. Each node owns four partitions, and
@@ -125,7 +128,7 @@ impl StandIn {
         let hook = Arc::new(Mutex::new(hook));
         for node in &self.nodes {
             let hook = Arc::clone(&hook);
-            node.set_faults(move |call| lock(&hook)(call));
+            node.set_faults(move |call| hook.lock()(call));
         }
     }
 

@@ -26,6 +26,7 @@
 mod ad1;
 mod cluster;
 mod connection;
+mod error;
 mod fault;
 mod node;
 mod pb0;
@@ -36,14 +37,12 @@ mod table;
 mod vp;
 
 pub use cluster::{Options, StandIn, default_stores, layout};
+pub use error::StartError;
 pub use fault::{Call, Fault, Gate};
 pub use node::StandInNode;
-pub use server::{Server, StartError};
+pub use server::Server;
 
 pub use crate::native::Operation;
-
-/// The name of the clusters that [`StandIn`] and [`layout`] make.
-pub const CLUSTER_NAME: &str = "vlab-standin";
 
 /// The connection is dropped with no reply, as the real server does with what it cannot serve.
 #[derive(Debug)]

@@ -2,18 +2,19 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::fault::Hook;
 use super::state::{Answer, Reply, State, UNCHECKED, refusal};
-use super::{Call, Fault, Hangup, Operation, Server, StartError};
-use crate::env::{Address, Env};
+use super::{Call, Fault, Hangup, Operation, StartError};
+use crate::env::Env;
 use crate::native::Request;
-use crate::{Cluster, Node, Stores, Versioned};
+use crate::{Cluster, Node, ServerState, Stores, Versioned};
 
-/// One node's settings and data. Clones share them, and they outlive any [`Server`], so a node
+/// One node's settings and data. Clones share them, and they outlive any [`Server`](super::Server), so a node
 /// that is served again has its data unless it was [cleared](Self::clear).
 #[derive(Clone)]
 pub struct StandInNode(Arc<Shared>);
@@ -22,10 +23,6 @@ struct Shared {
     node: Node,
     state: Mutex<State>,
     hook: Mutex<Option<Hook>>,
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl StandInNode {
@@ -41,23 +38,10 @@ impl StandInNode {
         &self.0.node
     }
 
-    /// Listens on the node's advertised addresses, with its tasks under `env`.
-    pub async fn serve(&self, env: &Env) -> Result<Server, StartError> {
-        self.serve_on(env, self.advertised().address().host()).await
-    }
-
-    /// Listens on the node's ports of another local address, such as `0.0.0.0`.
-    pub async fn serve_on(&self, env: &Env, host: &str) -> Result<Server, StartError> {
-        let local = |advertised: &Address| Address::new(host, advertised.port());
-        let node = self.advertised();
-        let ports = super::server::bind(env, [node.address(), node.admin_address()].map(local));
-        Ok(Server::start(env, self, ports.await?))
-    }
-
     /// Has `hook` decide what happens to each data request from now on. It replaces any earlier
     /// hook, and must not call this method itself.
     pub fn set_faults(&self, hook: impl FnMut(&Call) -> Fault + Send + 'static) {
-        *lock(&self.0.hook) = Some(Box::new(hook));
+        *self.0.hook.lock() = Some(Box::new(hook));
     }
 
     /// The keys that the node holds in `store`, sorted; none if there is no such store.
@@ -79,13 +63,18 @@ impl StandInNode {
         self.state().store(store).is_ok_and(|store| store.table.put(key.as_ref(), &version))
     }
 
+    /// Sets what the node gives as its `server.state`. It serves every request as before.
+    pub fn set_state(&self, state: ServerState) {
+        self.state().server_state = state;
+    }
+
     /// Empties every store, as a restart does to Voldemort's `memory` engine.
     pub fn clear(&self) {
         self.state().clear();
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.0.state)
+        self.0.state.lock()
     }
 
     /// Has `encode` write the reply to a data request, unless the node stays silent.
@@ -122,7 +111,7 @@ impl StandInNode {
     }
 
     fn fault_for(&self, store: &str, request: &Request) -> Fault {
-        lock(&self.0.hook).as_mut().map_or(Fault::Serve, |hook| {
+        self.0.hook.lock().as_mut().map_or(Fault::Serve, |hook| {
             hook(&Call {
                 node: self.advertised().id(),
                 operation: request.operation(),

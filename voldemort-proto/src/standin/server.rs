@@ -1,47 +1,17 @@
 //! A node's two ports.
 
-use std::io;
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::oneshot;
 
-use super::StandInNode;
 use super::connection::{self, Port};
-use crate::MetadataError;
+use super::{StandInNode, StartError};
 use crate::env::{Address, Env, Listener, Task};
 
 /// An accept fails when descriptors run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
-
-/// Why a stand-in did not start.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StartError {
-    /// A port could not be bound.
-    #[error("cannot listen on {address}: {source}")]
-    Listen {
-        /// The address that was asked for.
-        address: Address,
-        /// The system's reason.
-        source: io::Error,
-    },
-    /// The nodes' ports would run past 65535.
-    #[error("{nodes} nodes need two ports each, which do not fit between {port} and 65535")]
-    Ports {
-        /// The first port.
-        port: u16,
-        /// How many nodes were asked for.
-        nodes: usize,
-    },
-    /// The cluster has no node with this id.
-    #[error("the cluster has no node {0}")]
-    UnknownNode(u16),
-    /// The nodes make no valid cluster.
-    #[error(transparent)]
-    Cluster(#[from] MetadataError),
-}
 
 /// A node while it listens. Dropping this closes its ports and connections, and forgets the
 /// requests that it was holding.
@@ -58,6 +28,21 @@ pub async fn bind(env: &Env, [socket, admin]: [Address; 2]) -> Result<[Listener;
         env.listen(&address).await.map_err(|source| StartError::Listen { address, source })
     };
     Ok([listen(socket).await?, listen(admin).await?])
+}
+
+impl StandInNode {
+    /// Listens on the node's advertised addresses, with its tasks under `env`.
+    pub async fn serve(&self, env: &Env) -> Result<Server, StartError> {
+        self.serve_on(env, self.advertised().address().host()).await
+    }
+
+    /// Listens on the node's ports of another local address, such as `0.0.0.0`.
+    pub async fn serve_on(&self, env: &Env, host: &str) -> Result<Server, StartError> {
+        let local = |advertised: &Address| Address::new(host, advertised.port());
+        let node = self.advertised();
+        let ports = bind(env, [node.address(), node.admin_address()].map(local));
+        Ok(Server::start(env, self, ports.await?))
+    }
 }
 
 impl Server {

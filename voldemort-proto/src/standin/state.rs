@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::table::{Record, Table};
 use crate::native::{Operation, Request};
-use crate::{Cluster, ErrorCode, Ring, StoreDefinition, Stores, VectorClock, Versioned, pb};
+use crate::{
+    Cluster, ErrorCode, Ring, ServerState, StoreDefinition, Stores, VectorClock, Versioned, pb,
+};
 
 const METADATA: &str = "metadata";
 
@@ -43,6 +45,7 @@ pub struct Store {
 
 pub struct State {
     id: u16,
+    pub server_state: ServerState,
     cluster: Arc<Cluster>,
     stores: BTreeMap<String, Store>,
     /// The metadata that was last asked for.
@@ -52,8 +55,13 @@ pub struct State {
 impl State {
     pub fn new(id: u16, cluster: Arc<Cluster>, stores: &Stores) -> Self {
         let system = SYSTEM_STORES.map(|name| (name.to_owned(), Store::default()));
-        let mut state =
-            Self { id, cluster, stores: system.into(), metadata_read: Table::default() };
+        let mut state = Self {
+            id,
+            server_state: ServerState::Normal,
+            cluster,
+            stores: system.into(),
+            metadata_read: Table::default(),
+        };
         stores.iter().for_each(|definition| state.insert(definition.clone()));
         state
     }
@@ -107,7 +115,7 @@ impl State {
                 Stores::from_iter(definitions.cloned()).to_xml()
             }
             "node.id" => self.id.to_string(),
-            "server.state" => "NORMAL_SERVER".to_owned(),
+            ServerState::KEY => self.server_state.on_the_wire().to_owned(),
             // The real server has no such key, which is how a client tells the two apart.
             "vlab.standin" => env!("CARGO_PKG_VERSION").to_owned(),
             "" => return Err(refusal(ErrorCode::GENERAL, "the metadata key is empty".to_owned())),

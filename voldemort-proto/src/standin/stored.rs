@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
-use super::node::lock;
+use parking_lot::Mutex;
 
 const LARGE_BYTES: usize = 4096;
 /// A put reaches its replicas at about the same time, so only the latest records are looked at.
@@ -23,7 +23,7 @@ impl From<Vec<u8>> for StoredBytes {
         if bytes.len() < LARGE_BYTES {
             return Self::Own(bytes.into());
         }
-        let mut latest = lock(&LATEST);
+        let mut latest = LATEST.lock();
         let as_long = latest.iter().rev().filter(|(length, _)| *length == bytes.len());
         if let Some(same) = as_long.filter_map(|(_, it)| it.upgrade()).find(|it| **it == bytes) {
             return Self::Shared(same);

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use voldemort_proto::StoreDefinition;
 use voldemort_proto::admin::{Admin, AdminError, Cause, InvalidRequest};
 use voldemort_proto::env::sim::Sim;
-use voldemort_proto::env::{Address, Env};
+use voldemort_proto::env::{Address, Env, Stream};
 use voldemort_proto::standin::{StandIn, layout};
+use voldemort_proto::{ServerState, StoreDefinition, VectorClock, Versioned};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -129,4 +129,73 @@ fn a_change_that_fails_on_the_first_node_is_sent_to_no_other() {
             assert_eq!(report.outcome.unwrap().get("photos"), None);
         }
     });
+}
+
+#[test]
+fn nothing_is_dumped_or_destroyed_during_a_rebalance() {
+    simulate(async |env| {
+        let standin = StandIn::start(env, 3).await.unwrap();
+        let admin = Admin::new(env, standin.cluster().clone());
+        standin.node(0).put("test", "k", &Versioned::new("v", VectorClock::new()));
+        standin.node(2).set_state(ServerState::Rebalancing);
+        let error = admin.dump(&StoreDefinition::new("test", 3)).next().await.unwrap_err();
+        assert!(error.node == 2 && matches!(error.cause, Cause::Rebalancing), "{error}");
+        let reports = [admin.truncate("test").await, admin.delete_store("test").await];
+        for report in reports.into_iter().flatten() {
+            assert!(matches!(report.outcome.unwrap_err().cause, Cause::Rebalancing));
+        }
+        assert_eq!(standin.node(0).keys("test"), ["k"]);
+    });
+}
+
+#[test]
+fn a_dump_fails_if_the_ring_has_changed_since_it_was_read() {
+    simulate(async |env| {
+        let standin = StandIn::start(env, 3).await.unwrap();
+        let nodes = standin.cluster().nodes()[..2].iter();
+        let earlier = layout(nodes.map(|it| (it.address().clone(), it.admin_address().port())));
+        let mut dump = Admin::new(env, earlier.unwrap()).dump(&StoreDefinition::new("test", 1));
+        assert!(matches!(dump.next().await.unwrap_err().cause, Cause::Rebalancing));
+    });
+}
+
+/// Dumps one key through a relay that keeps each scan waiting for a minute, and that stops
+/// accepting connections after `lifetime`.
+fn slow_dump(lifetime: Duration) -> (Result<bool, AdminError>, Duration) {
+    const FETCH: &[u8] = &[8, 3];
+    simulate(async |env| {
+        let standin = StandIn::start(env, 1).await.unwrap();
+        standin.node(0).put("test", "k", &Versioned::new("v", VectorClock::new()));
+        let node = standin.cluster().nodes()[0].admin_address().clone();
+        let listener = env.listen(&Address::new("lab", 2)).await.unwrap();
+        let relay = |env: Env, node: Address, mut client: Stream| async move {
+            let mut server = env.dial(&node).await.unwrap();
+            let mut buffer = vec![0; 1 << 16];
+            while let Ok(length @ 1..) = client.read(&mut buffer).await {
+                if buffer[..length].get(4..6) == Some(FETCH) {
+                    env.sleep(Duration::from_secs(60)).await;
+                }
+                server.write_all(&buffer[..length]).await.unwrap();
+                let length = server.read(&mut buffer).await.unwrap();
+                let _ = client.write_all(&buffer[..length]).await;
+            }
+        };
+        let host = env.clone();
+        env.spawn(async move {
+            while let Ok(Ok(client)) = host.timeout_at(lifetime, listener.accept()).await {
+                host.spawn(relay(host.clone(), node.clone(), client));
+            }
+        });
+        let admin = Admin::new(env, layout([(Address::new("lab", 1), 2)]).unwrap());
+        let mut dump = admin.with_timeout(TIMEOUT).dump(&StoreDefinition::new("test", 1));
+        (dump.next().await.map(|key| key.is_some()), env.now())
+    })
+}
+
+#[test]
+fn a_silent_scan_is_waited_for_while_its_node_is_alive() {
+    assert!(slow_dump(Duration::from_secs(100)).0.unwrap());
+    let (dumped, took) = slow_dump(Duration::from_secs(9));
+    assert!(matches!(dumped.unwrap_err().cause, Cause::TimedOut(TIMEOUT)));
+    assert_eq!(took.as_secs(), 10);
 }

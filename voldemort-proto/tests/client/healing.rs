@@ -6,7 +6,7 @@ use voldemort_proto::{Cluster, Error, ErrorCode, Node, StoreDefinition, Stores};
 use crate::lab::{STORE, address, cluster, key_on, lab, lab_with, ms, quorum, text, version};
 
 fn preferring_all() -> StoreDefinition {
-    let mut store = StoreDefinition::new(STORE, 3);
+    let mut store = StoreDefinition::new(STORE, 3).with_quorum(1, 1);
     store.preferred_reads = Some(3);
     store.preferred_writes = Some(3);
     store
@@ -56,7 +56,7 @@ fn read_repair_does_not_undo_our_own_trailing_delete() {
         let (client, store) = lab.open().await;
         quorum(&store, 1, 3).put("k", "v").await.unwrap();
         lab.fault_once(2, Operation::Delete, Fault::Delay(ms(50)));
-        assert!(store.delete("k").await.unwrap());
+        assert!(store.with_partial_deletes().delete("k").await.unwrap());
         quorum(&store, 3, 1).get("k").await.unwrap();
         client.flush().await;
         assert_eq!(lab.values("k"), ["", "", ""]);
@@ -80,14 +80,14 @@ fn a_missed_write_leaves_a_hint_only_where_the_store_asks() {
     for (strategy, plain, hints) in
         [(Some("any-handoff"), false, 2), (Some("any-handoff"), true, 0), (None, false, 0)]
     {
-        let mut definition = StoreDefinition::new(STORE, 3);
+        let mut definition = StoreDefinition::new(STORE, 3).with_quorum(1, 1);
         definition.hinted_handoff = strategy.map(String::from);
         lab_with(cluster(3), definition, async |mut lab| {
             let (client, store) = lab.open().await;
             let store = if plain { store.plain() } else { store };
             lab.stop(1).await;
             let clock = store.put("k", "value").await.unwrap();
-            store.delete("k").await.unwrap();
+            store.with_partial_deletes().delete("k").await.unwrap();
             client.flush().await;
             assert_eq!(client.stats().hints, hints);
             let left = |key: &[u8]| {

@@ -78,7 +78,7 @@ pub struct Lab {
 
 /// Three nodes, 2 ms away, with one store of N=3, R=1, W=1.
 pub fn lab<T>(test: impl AsyncFnOnce(Lab) -> T) -> T {
-    lab_with(cluster(3), StoreDefinition::new(STORE, 3), test)
+    lab_with(cluster(3), StoreDefinition::new(STORE, 3).with_quorum(1, 1), test)
 }
 
 pub fn lab_with<T>(

@@ -1,5 +1,6 @@
 //! The client against the stand-in and against hostile peers, in virtual time.
 
+mod durability;
 mod healing;
 mod hostile;
 mod lab;

@@ -12,7 +12,8 @@ fn a_replaced_host_is_noticed_within_the_interval() {
         let key = key_on(&store, &[2]);
         store.get(key).await.unwrap();
         let moved = layout([0, 1, 7].map(|host| (address(host), 6667))).unwrap();
-        lab.deploy(&moved, &Stores::from_iter([StoreDefinition::new(STORE, 3)])).await;
+        lab.deploy(&moved, &Stores::from_iter([StoreDefinition::new(STORE, 3).with_quorum(1, 1)]))
+            .await;
         lab.env.sleep(ms(4900)).await;
         assert_eq!(client.address_of(2), Some(address(2)));
         lab.env.sleep(ms(200)).await;

@@ -8,7 +8,7 @@ fn zoned(zone_count: usize, test: impl AsyncFnOnce(Lab)) {
     let nodes =
         cluster(6).nodes().iter().map(|node| node.clone().with_zone(node.id() / 2)).collect();
     let zones = vec![Zone::new(0, vec![1, 2]), Zone::new(1, vec![2, 0]), Zone::new(2, vec![1, 0])];
-    let mut store = StoreDefinition::new(STORE, 5);
+    let mut store = StoreDefinition::new(STORE, 5).with_quorum(1, 1);
     store.strategy = RoutingStrategy::Zone;
     store.zone_replication = vec![(0, 2), (1, 2), (2, 1)];
     store.zone_count_reads = Some(zone_count);

@@ -28,7 +28,8 @@ async fn run(
     test: impl AsyncFnOnce(&Client, RawStore),
 ) {
     let env = Env::real();
-    let mut store = StoreDefinition::new(format!("conformance-{:x}", env.unique()), 3);
+    let mut store =
+        StoreDefinition::new(format!("conformance-{:x}", env.unique()), 3).with_quorum(1, 1);
     adjust(&mut store);
     let (config, _standin, _turn) = match target {
         Target::StandIn => {
@@ -95,6 +96,8 @@ conformance! {
     sizes_and_clocks_at_their_limits,
     concurrent_updates_lose_nothing,
     trailing_puts_do_not_revive_a_deleted_key,
+    an_update_drops_no_sibling,
+    a_program_that_puts_and_ends_reaches_every_replica,
     reads_repair_and_coalesce,
     the_ring_agrees_with_the_servers on two_replicas,
     all_routing_reaches_every_node on all_routing,

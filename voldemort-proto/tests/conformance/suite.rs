@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use voldemort_proto::admin::Admin;
 use voldemort_proto::{
-    Client, ErrorCode, Json, Quorum, RawStore, Route, RoutingStrategy, SerializerDefinition,
+    Client, Error, ErrorCode, Json, Quorum, RawStore, Route, RoutingStrategy, SerializerDefinition,
     StoreDefinition, VectorClock, Versioned, resolve,
 };
 
@@ -140,6 +140,35 @@ pub async fn trailing_puts_do_not_revive_a_deleted_key(client: &Client, store: R
     join_all(writers).await;
     client.flush().await;
     assert_eq!(everywhere(&store).get_all(keys).await.unwrap().len(), 0);
+}
+
+pub async fn an_update_drops_no_sibling(_: &Client, store: RawStore) {
+    let store = everywhere(&store);
+    store.put_exact("k", version("old,B", &[(0, 1), (1, 1)])).await.unwrap();
+    store.put_exact("k", version("old,C", &[(0, 2)])).await.unwrap();
+    let typed = store.typed::<String>().unwrap();
+    let refused = typed.update("k", |old| old.unwrap() + ",D").await.unwrap_err();
+    assert!(matches!(refused, Error::Siblings(2)) && !refused.may_have_landed(), "{refused}");
+    assert!(copies(&store, "k").await.iter().all(|copy| copy.len() == 2));
+}
+
+pub async fn a_program_that_puts_and_ends_reaches_every_replica(client: &Client, store: RawStore) {
+    for number in 0..30 {
+        let key = format!("k{number}");
+        let (config, name, put) = (client.config().clone(), store.definition().name, key.clone());
+        // A runtime that is dropped takes its tasks and sockets with it, as a program's end does.
+        let program = tokio::task::spawn_blocking(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            runtime.unwrap().block_on(async {
+                Client::connect(config).await?.store::<String>(&name)?.put(put, "v").await
+            })
+        });
+        program.await.unwrap().unwrap();
+        // A server tells nobody when it has read the last request of a closed connection.
+        let arrival = async { while copies(&store, &key).await.iter().any(Vec::is_empty) {} };
+        let limit = std::time::Duration::from_secs(10);
+        tokio::time::timeout(limit, arrival).await.expect("a replica never got the put");
+    }
 }
 
 pub async fn reads_repair_and_coalesce(client: &Client, store: RawStore) {
