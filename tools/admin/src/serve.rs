@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 /// A host name or an IP address, with no port.
-pub fn parse_host(text: &str) -> Result<String, String> {
+pub(crate) fn parse_host(text: &str) -> Result<String, String> {
     let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
     let named = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if bare.parse::<std::net::Ipv6Addr>().is_ok() || (!bare.is_empty() && bare.chars().all(named)) {
@@ -101,7 +101,10 @@ fn configured_node(folder: &Path, id: u16) -> Outcome<(StandInNode, Stores)> {
 }
 
 /// Reads a metadata file. Any fault in it is the user's input.
-pub fn read_xml<T>(path: &Path, parse: impl Fn(&str) -> Result<T, MetadataError>) -> Outcome<T> {
+pub(crate) fn read_xml<T>(
+    path: &Path,
+    parse: impl Fn(&str) -> Result<T, MetadataError>,
+) -> Outcome<T> {
     let read = || anyhow::Ok(parse(&std::fs::read_to_string(path)?)?);
     read().with_context(|| format!("cannot read {}", path.display())).or_bad_input()
 }

@@ -3,15 +3,18 @@
 mod change;
 mod check;
 mod dump;
+mod format;
 mod line;
 mod list;
 mod replicas;
 mod restore;
+mod saved;
 mod settings;
 mod survey;
 
-pub use list::{describe_stores, store_json};
-pub use settings::Settings;
+pub(crate) use list::{describe_stores, store_json};
+pub(crate) use settings::Settings;
+pub(crate) use survey::listed;
 use vlab_console::connect::ClusterArgs;
 use vlab_console::exit::{OrBadInput, Outcome};
 use vlab_console::process;
@@ -55,6 +58,9 @@ pub fn run(args: Args) -> Outcome {
         let mut admin = Admin::from(&client).with_timeout(args.cluster.timeout);
         if !args.node.is_empty() {
             admin = admin.only(&args.node).or_bad_input()?;
+        }
+        if !matches!(args.command, Command::List) {
+            survey::refuse_rebalance(&admin).await?;
         }
         match args.command {
             Command::List => list::run(&admin, args.json).await,

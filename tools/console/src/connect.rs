@@ -5,7 +5,7 @@ use std::time::Duration;
 use delay_proxy::model::parse_duration;
 use voldemort_proto::{Client, ClientConfig, NodeOverride, Quorum, RawStore, Route};
 
-use crate::cluster::ClusterAccess;
+use crate::cluster::{ClusterAccess, NODE_ADDR_VARIABLE};
 pub use crate::cluster::{connect, explain};
 use crate::exit::{Failure, Outcome};
 
@@ -15,7 +15,7 @@ pub struct ClusterArgs {
     #[arg(long, global = true, env = "VLAB_BOOTSTRAP", value_name = "URL")]
     pub bootstrap: Option<String>,
     /// Dial this address for a node, not the one it advertises. Repeat it, or use commas.
-    #[arg(long, global = true, env = "VLAB_NODE_ADDR", value_name = "ID=HOST[:PORT]")]
+    #[arg(long, global = true, env = NODE_ADDR_VARIABLE, value_name = "ID=HOST[:PORT]")]
     #[arg(value_delimiter = ',')]
     pub node_addr: Vec<NodeOverride>,
     /// How long a node may take over one request.
@@ -37,9 +37,10 @@ pub struct RoutingArgs {
     /// master, as the Java client does, or fanout, which asks all replicas at once.
     #[arg(long, global = true, default_value_t)]
     pub route: Route,
-    /// How many replicas must answer a read and a write [default: the store's own].
+    /// How many replicas must answer a read and a write [default: the store's own, but all
+    /// for a delete].
     #[arg(long, global = true, value_name = "R,W")]
-    quorum: Option<Quorum>,
+    pub quorum: Option<Quorum>,
     /// This machine's zone, whose replicas a zone-routed store asks first [default: the first].
     #[arg(long, global = true, env = "VLAB_ZONE", value_name = "ID")]
     zone: Option<u16>,
@@ -54,7 +55,7 @@ impl RoutingArgs {
 
 impl ClusterArgs {
     /// The settings for the cluster named, or `None` without `--bootstrap`.
-    pub fn optional_config(&self) -> Outcome<Option<ClientConfig>> {
+    fn optional_config(&self) -> Outcome<Option<ClientConfig>> {
         let Some(urls) = self.bootstrap.as_deref() else { return Ok(None) };
         let config: ClientConfig = urls.parse().map_err(explain)?;
         let config = config.request_timeout(self.timeout).connect_timeout(self.timeout);

@@ -3,5 +3,6 @@
 pub mod cluster;
 pub mod connect;
 pub mod exit;
+pub mod fit;
 pub mod output;
 pub mod process;

@@ -2,6 +2,7 @@
 
 use vlab_console::cluster::{ClusterAccess, explain};
 use vlab_console::exit::Outcome;
+use vlab_console::fit::admit_store;
 use vlab_experiment::lab::open_lab;
 use vlab_experiment::results::SINGLE_REPLICA_WARNING;
 use vlab_experiment::spec::{Backend, ClusterFacts};
@@ -9,6 +10,7 @@ use vlab_experiment::spec::{Backend, ClusterFacts};
 /// What a cluster is, and how it keeps the store that is to hold runs.
 pub async fn look_at_cluster(access: &ClusterAccess) -> Outcome<(Backend, ClusterFacts)> {
     let lab = open_lab(access.config.clone(), &access.store).await?;
+    admit_store(lab.client(), &access.store)?;
     let replicas = lab.replica_count();
     if replicas == 1 {
         tracing::warn!("{SINGLE_REPLICA_WARNING}");

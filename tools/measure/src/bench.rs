@@ -18,6 +18,7 @@ use vlab_console::connect::{
     ClusterArgs, RoutingArgs, StoreArg, connect, explain, parse_positive_duration,
 };
 use vlab_console::exit::{Exit, Failure, Outcome, describe};
+use vlab_console::fit::admit_store;
 use vlab_console::{output, process};
 use voldemort_proto::RawStore;
 use voldemort_proto::env::Env;
@@ -109,6 +110,7 @@ pub fn run(args: Args) -> Outcome {
         if let Some(kind) = args.worker {
             return worker::serve(&args, kind, &client, store).await;
         }
+        admit_store(&client, &args.store.store)?;
         let interruption = process::interruption()?;
         let mut contenders = Vec::new();
         let measured = interruption.run_until_cancelled(measure(&args, &mut contenders)).await;

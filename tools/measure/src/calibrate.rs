@@ -8,6 +8,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 use vlab_console::connect::{ClusterArgs, StoreArg, explain, parse_positive_duration};
 use vlab_console::exit::{Exit, Outcome};
+use vlab_console::fit::admit_store;
 use vlab_console::{output, process};
 use voldemort_proto::env::Env;
 use voldemort_proto::{Client, Error, Quorum, RawStore};
@@ -46,6 +47,7 @@ struct Measured {
 pub fn run(args: Args) -> Outcome {
     process::block_on_every_core(async {
         let client = args.cluster.connect().await?;
+        admit_store(&client, &args.store.store)?;
         let store =
             args.store.open(&client)?.plain().with_quorum(Quorum::new(1, 1)).map_err(explain)?;
         let prefix = format!("vlab/calibrate/{:016x}/", Env::real().unique());

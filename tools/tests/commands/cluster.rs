@@ -1,6 +1,6 @@
 use std::fs;
 
-use voldemort_proto::{Cluster, Stores};
+use voldemort_proto::{Cluster, ServerState, Stores};
 
 use crate::support::{Lab, Ran, command};
 
@@ -18,6 +18,15 @@ fn info_shows_which_node_is_down() {
 }
 
 #[test]
+fn info_tells_an_offline_node_from_one_that_is_down() {
+    let lab = Lab::start();
+    lab.standin.node(1).set_state(ServerState::Offline);
+    let info = lab.vlab("cluster info --json").exits(1).says("node 1 has been taken offline");
+    assert!(!info.err.contains("--node-addr"));
+    assert_eq!(info.json()[0]["nodes"][1]["state"], "offline");
+}
+
+#[test]
 fn config_writes_a_home_for_each_node_and_never_overwrites() {
     let folder = tempfile::tempdir().unwrap();
     let words =
@@ -26,11 +35,12 @@ fn config_writes_a_home_for_each_node_and_never_overwrites() {
     assert_eq!(config().exits(0).column("address"), ["a:6666", "b:7000", "a:6668", "[::1]:6666"]);
     let read = |name| fs::read_to_string(folder.path().join("node-3/config").join(name)).unwrap();
     assert!(read("server.properties").starts_with("node.id=3\n"));
+    assert!(read("server.properties").contains("\nbdb.write.transactions=true\n"));
     let cluster = Cluster::from_xml(&read("cluster.xml")).unwrap();
     assert!(cluster.nodes().iter().all(|node| node.partitions().len() == 16));
     let stores = Stores::from_xml(&read("stores.xml")).unwrap();
     let store = stores.get("vlab").unwrap();
-    assert_eq!((store.replication_factor, store.required_writes), (3, 3));
+    assert_eq!((store.replication_factor, store.required_reads, store.required_writes), (3, 2, 3));
     config().exits(2).says("not an empty folder");
 }
 

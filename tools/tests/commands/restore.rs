@@ -15,6 +15,11 @@ on_both_backends! {
     a_restore_destroys_nothing_written_since,
     data_in_an_older_schema_keeps_its_bytes,
     a_check_lists_what_differs_and_repairs_all_but_conflicts,
+    a_dump_of_format_1_restores_whole,
+    a_dump_that_failed_or_was_cut_is_refused,
+    a_dump_of_some_nodes_must_reach_every_key,
+    stored_bytes_go_only_where_they_can_be_read,
+    a_restore_slows_down_under_a_quota,
 }
 
 fn line(key: &str, value: &str) -> String {
@@ -37,6 +42,7 @@ fn a_restore_brings_back_every_version_as_it_was(store: &ScratchStore) {
     store.plant("undated", &[0, 1], &version("", 1, 1, 0));
     store.plant("\"é\"\n", &[0, 1], &version("two\r\nlines", 1, 1, -5));
     store.vlab("kv put ff00 fe --hex").exits(0);
+    store.vlab("store check STORE --repair --revive").exits(0);
     let dump = store.vlab("store dump STORE").exits(0).out;
     for saved in [dump.clone(), store.vlab("store dump STORE --hex").out] {
         store.vlab("store truncate STORE --yes").exits(0);
@@ -100,13 +106,113 @@ fn a_check_lists_what_differs_and_repairs_all_but_conflicts(store: &ScratchStore
     assert!(checked.column("replicas")[2].as_array().unwrap().contains(&unconfirmed));
     assert_eq!(store.values("behind"), ["old", "new", "old"]);
 
-    let repaired = store.vlab("store check STORE --repair --json").exits(1);
-    assert_eq!(repaired.column("repaired"), [true, false, true]);
+    let repaired = store.vlab("store check STORE --repair --json").exits(1).says("--revive");
+    assert_eq!(repaired.column("repaired"), [true, false, false]);
     assert_eq!(store.values("behind"), ["new"; 3]);
+    assert_eq!(store.values("lone"), ["", "", "v"]);
+    let revived = store.vlab("store check STORE --repair --revive --json").exits(1);
+    assert_eq!(revived.column("repaired"), [false, true]);
     assert_eq!(store.values("lone"), ["v"; 3]);
     assert_eq!(store.values("conflict"), ["new", "deleted", "deleted"]);
     store.vlab("kv delete conflict").exits(0);
     assert_eq!(store.vlab("store check STORE").exits(0).out, "");
+}
+
+fn a_dump_of_format_1_restores_whole(store: &ScratchStore) {
+    const DUMP: &str = include_str!("dumps/format-1.jsonl");
+    const IN_HEX: &str = include_str!("dumps/format-1-hex.jsonl");
+    store.add(|_| ());
+    for saved in [DUMP, IN_HEX] {
+        assert_eq!(store.piping(saved, "store restore STORE --json").json(), totals(5, 0, 0, 0));
+        let dump = store.vlab("store dump STORE").exits(0).json();
+        for (old, new) in DUMP.lines().zip(dump) {
+            let old: Value = serde_json::from_str(old).unwrap();
+            assert!(["key", "key_hex", "versions"].iter().all(|it| old[it] == new[it]), "{new}");
+        }
+        store.vlab("store truncate STORE --yes").exits(0);
+    }
+}
+
+fn a_dump_that_failed_or_was_cut_is_refused(store: &ScratchStore) {
+    store.add(|_| ());
+    for key in ["a", "b", "c"] {
+        store.plant(key, &[0, 1, 2], &version("v", 0, 1, 10));
+    }
+    let failed = store.without(&[1], "store dump STORE").exits(1).out;
+    let dump = store.vlab("store dump STORE").exits(0);
+    assert_eq!(dump.column("end"), [json!(null), json!(null), json!(true)]);
+    let lines: Vec<_> = dump.out.lines().collect();
+    store.vlab("store truncate STORE --yes").exits(0);
+
+    store.piping(failed, "store restore STORE").exits(2).says("it is empty");
+    let cut = lines[..2].join("\n");
+    store.piping(&cut, "store restore STORE").exits(2).says("stops after 2 keys").says("--force");
+    store.piping(dump.out.clone() + &cut, "store restore STORE").exits(2).says("was cut");
+    let newer = dump.out.replace("\"format\":2", "\"format\":3");
+    store.piping(newer, "store restore STORE").exits(2).says("needs a newer vlab");
+    assert_eq!(store.values("a"), [""; 3]);
+
+    assert_eq!(store.piping(cut, "store restore STORE --force --json").json(), totals(2, 0, 0, 0));
+    let shuffled = [lines[2], lines[0], lines[1]].join("\n");
+    assert_eq!(store.piping(shuffled, "store restore STORE --json").json(), totals(1, 2, 0, 0));
+}
+
+fn a_dump_of_some_nodes_must_reach_every_key(store: &ScratchStore) {
+    store.add(|store| store.replication_factor = 1);
+    let keys: Vec<_> = (10..40).map(|number| number.to_string()).collect();
+    let dump: String = keys.iter().map(|key| line(key, "v") + "\n").collect();
+    let within = keys.iter().filter(|key| store.replicas(key)[0] < 2).count();
+    let restored = store.piping(&dump, "store restore STORE --node 0,1 --json").exits(0).json();
+    assert_eq!([&restored[0]["restored"], &restored[0]["elsewhere"]], [within, 30 - within]);
+    store.piping(&dump, "store restore STORE").exits(0);
+
+    assert_eq!(store.vlab("store dump STORE --node 0,1").exits(2).says("--partial").out, "");
+    assert_eq!(store.vlab("store dump STORE --node 0,1 --partial").exits(0).json().len(), within);
+    store.vlab("store check STORE --node 0,1").says("are not checked");
+}
+
+fn stored_bytes_go_only_where_they_can_be_read(store: &ScratchStore) {
+    let remake = |gzip: bool| {
+        store.vlab("store delete STORE --yes");
+        store.add(|store| store.value_serializer.compression = gzip.then(|| "gzip".to_owned()));
+    };
+    for gzip in [true, false] {
+        remake(gzip);
+        store.vlab("kv put k v").exits(0);
+        let [data, bytes] =
+            ["", "--hex"].map(|it| store.vlab(&format!("store dump STORE {it}")).out);
+        remake(!gzip);
+        store
+            .piping(bytes, "store restore STORE")
+            .exits(2)
+            .says("string+gzip")
+            .says("without --hex");
+        store.piping(data, "store restore STORE").exits(0);
+        assert_eq!(store.vlab("kv get k").out, "v\n");
+    }
+    let old = include_str!("dumps/format-1-hex.jsonl");
+    store.piping(old, "store restore STORE").exits(2).says("cannot read as string+gzip");
+}
+
+fn a_restore_slows_down_under_a_quota(store: &ScratchStore) {
+    store.add(|_| ());
+    match &store.lab {
+        // One more refusal than any other failure is given.
+        Some(lab) => {
+            let mut refusals = 0..4;
+            lab.standin.node(0).set_faults(move |call| {
+                let refuses = call.operation == Operation::Put && call.key == b"0";
+                if refuses && refusals.next().is_some() {
+                    return Fault::Error(ErrorCode::QUOTA_EXCEEDED);
+                }
+                Fault::Serve
+            });
+        }
+        None => store.set_put_quota(0, 10),
+    }
+    let dump: String = (0..500).map(|key| line(&key.to_string(), "v") + "\n").collect();
+    store.piping(dump, "store restore STORE").exits(0).says("Slowing down");
+    store.vlab("store check STORE").exits(0).says("keys: 500, differing: 0");
 }
 
 fn on_standin() -> ScratchStore {
@@ -128,8 +234,7 @@ fn an_interrupted_restore_is_finished_by_repeating_it() {
     store.piping(&dump, "store restore STORE").exits(1).says("Repeat the command");
     standin.set_faults(|_| Fault::Serve);
     store.piping(&dump, "store restore STORE").exits(0);
-    assert_eq!(store.vlab("store dump STORE").out, dump);
-    store.vlab("store check STORE").exits(0);
+    store.vlab("store check STORE").exits(0).says("keys: 2500, differing: 0");
 }
 
 #[test]

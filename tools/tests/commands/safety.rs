@@ -1,13 +1,8 @@
 //! What `vlab kv` and `vlab store` must never do to somebody's data or nodes.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
-use std::time::SystemTime;
-
-use bytes::BufMut;
 use serde_json::json;
 use voldemort_proto::standin::{Fault, Operation};
-use voldemort_proto::{ErrorCode, RoutingStrategy, SerializerDefinition, VectorClock, native};
+use voldemort_proto::{ErrorCode, RoutingStrategy, SerializerDefinition};
 
 use crate::scratch_store::{ScratchStore, on_both_backends, version};
 
@@ -17,6 +12,7 @@ on_both_backends! {
     different_values_under_one_clock_are_reported,
     an_error_names_the_advertised_address_too,
     a_setting_that_would_stop_a_node_reaches_none,
+    hint_settings_that_java_clients_refuse_reach_no_node,
     a_typo_in_a_definition_is_refused,
     the_file_that_made_a_store_matches_it,
     a_dump_of_an_all_routing_store_asks_every_node,
@@ -31,7 +27,7 @@ fn a_deleted_value_never_replaces_a_later_one(store: &ScratchStore) {
     store.vlab("kv put k first").exits(0);
     store.vlab("kv put k deleted").exits(0);
     let last = &store.replicas("k")[2..];
-    store.without(last, "kv delete k").exits(0);
+    store.without(last, "kv delete k --quorum 2,2").exits(0);
     store.without(last, "kv put k new").exits(0);
 
     let read = store.vlab("kv get k --quorum 3,1").exits(0);
@@ -49,11 +45,12 @@ fn a_deleted_value_never_replaces_a_later_one(store: &ScratchStore) {
 fn a_delete_that_misses_a_replica_says_that_the_key_can_return(store: &ScratchStore) {
     store.add(|_| ());
     store.vlab("kv put k old").exits(0);
-    let deleted = store.without(&store.replicas("k")[2..], "kv delete k --quorum 2,2");
-    deleted.exits(0).says("can return").says("delete it again with --quorum 3,3");
+    let deleted = store.without(&store.replicas("k")[2..], "kv delete k --quorum 2,2 --json");
+    let deleted = deleted.exits(0).says("can return").says("delete it again");
+    assert_eq!(deleted.column("missed"), [json!(store.replicas("k")[2..])]);
     let states = store.vlab("kv replicas k --json").says("delete it again").column("state");
     assert_eq!(states, ["absent", "absent", "unconfirmed"]);
-    assert_eq!(store.vlab("kv delete k --quorum 3,3").exits(0).err, "");
+    assert_eq!(store.vlab("kv delete k").exits(0).err, "");
     assert_eq!(store.values("k"), [""; 3]);
 }
 
@@ -99,6 +96,16 @@ fn a_setting_that_would_stop_a_node_reaches_none(store: &ScratchStore) {
     }
 }
 
+fn hint_settings_that_java_clients_refuse_reach_no_node(store: &ScratchStore) {
+    let with_size = |size| {
+        let strategy = "<hinted-handoff-strategy>consistent-handoff</hinted-handoff-strategy>";
+        xml_with(store, &format!("{strategy}<hint-preflist-size>{size}</hint-preflist-size>"))
+    };
+    let nodes = store.client.cluster().nodes().len();
+    assert_refused(store, &with_size(nodes), "hint-preflist-size");
+    store.add_xml(&with_size(nodes - 1), "").exits(0);
+}
+
 fn a_typo_in_a_definition_is_refused(store: &ScratchStore) {
     assert_refused(store, &xml_with(store, "<retention-day>1</retention-day>"), "<retention-day>");
     assert_refused(store, &xml_with(store, "<required-reads>2</required-reads>"), "twice");
@@ -137,37 +144,10 @@ fn a_put_that_the_master_refuses_for_quota_goes_nowhere(store: &ScratchStore) {
             Operation::Put => Fault::Error(ErrorCode::QUOTA_EXCEEDED),
             _ => Fault::Serve,
         }),
-        None => set_put_quota_below_zero(store, master),
+        None => store.set_put_quota(master, -1),
     }
     store.vlab("kv put k v").exits(1).says("quota");
     assert_eq!(store.values("k"), [""; 3]);
-}
-
-/// A node keeps its quotas in a system store that no client lists, so this is a put in bare vp0.
-fn set_put_quota_below_zero(store: &ScratchStore, node: u16) {
-    const QUOTAS: &str = "voldsys$_store_quotas";
-    let key = format!("{}.PUT_THROUGHPUT", store.name);
-    // That store has one clock, in which servers set every counter to the time.
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
-    let cluster = store.client.cluster();
-    let clock = VectorClock::from_entries(cluster.nodes().iter().map(|node| (node.id(), now)));
-    let mut versioned = Vec::new();
-    native::encode_clock(&clock.unwrap(), &mut versioned);
-    versioned.extend(b"-1");
-
-    let mut request = vec![2];
-    request.put_u16(QUOTAS.len() as u16);
-    request.extend(QUOTAS.as_bytes());
-    for blob in [key.as_bytes(), &versioned] {
-        request.put_u32(blob.len() as u32);
-        request.extend(blob);
-    }
-    let address = store.client.address_of(node).unwrap();
-    let mut stream = TcpStream::connect(address.to_string()).unwrap();
-    stream.write_all(&request).unwrap();
-    let mut status = [0; 2];
-    stream.read_exact(&mut status).unwrap();
-    assert_eq!(status, [0, 0]);
 }
 
 fn a_reply_may_be_longer_than_a_request(store: &ScratchStore) {

@@ -1,18 +1,21 @@
 //! A store of a test's own, on the stand-in or on real Voldemort.
 
-use std::io::Write;
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
+use bytes::BufMut;
 use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
+use tokio::sync::{Mutex, MutexGuard};
 use voldemort_proto::env::Env;
-use voldemort_proto::{Client, RawStore, StoreDefinition, VectorClock, Versioned};
+use voldemort_proto::{Client, RawStore, StoreDefinition, VectorClock, Versioned, native};
 
 use crate::support::{Lab, Ran, command};
 
 /// The tests share a real cluster, and each changes its list of stores.
-static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
 
 pub struct ScratchStore {
     pub name: String,
@@ -38,12 +41,11 @@ impl ScratchStore {
     }
 
     fn new(url: String, lab: Option<Lab>) -> Self {
-        let turn =
-            lab.is_none().then(|| ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner));
+        let turn = lab.is_none().then(|| ONE_AT_A_TIME.blocking_lock());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let client = runtime.block_on(Client::connect(url.parse().unwrap())).unwrap();
         let name = format!("scratch-{:x}", Env::real().unique());
-        let mut definition = StoreDefinition::new(&name, 3);
+        let mut definition = StoreDefinition::new(&name, 3).with_quorum(1, 1);
         definition.persistence = "bdb".to_owned();
         Self { name, definition, lab, client, runtime, url, _turn: turn }
     }
@@ -108,6 +110,53 @@ impl ScratchStore {
             values.collect::<Vec<_>>().join("+")
         });
         held.collect()
+    }
+
+    /// Sets one of a real node's own keys. No client lists their stores, so this is a put in bare vp0.
+    pub fn set_on_node(&self, node: u16, store: &str, key: &str, value: &str) {
+        // Such a store has one clock, in which servers set every counter to the time.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
+        let cluster = self.client.cluster();
+        let clock = VectorClock::from_entries(cluster.nodes().iter().map(|node| (node.id(), now)));
+        let mut versioned = Vec::new();
+        native::encode_clock(&clock.unwrap(), &mut versioned);
+        versioned.extend(value.as_bytes());
+
+        let mut request = vec![2];
+        request.put_u16(store.len() as u16);
+        request.extend(store.as_bytes());
+        for blob in [key.as_bytes(), &versioned] {
+            request.put_u32(blob.len() as u32);
+            request.extend(blob);
+        }
+        let address = self.client.address_of(node).unwrap();
+        let mut stream = TcpStream::connect(address.to_string()).unwrap();
+        stream.write_all(&request).unwrap();
+        let mut status = [0; 2];
+        stream.read_exact(&mut status).unwrap();
+        assert_eq!(status, [0, 0]);
+    }
+
+    pub fn set_put_quota(&self, node: u16, per_second: i32) {
+        let key = format!("{}.PUT_THROUGHPUT", self.name);
+        self.set_on_node(node, "voldsys$_store_quotas", &key, &per_second.to_string());
+    }
+
+    /// Whether any node keeps a hint that `key` was put while the node `missed` was down.
+    pub fn has_hint(&self, missed: u16, key: &str) -> bool {
+        let hint = format!("\0\0{}\0\0\0\0{}\0{key}", self.name, char::from(missed as u8));
+        self.client.cluster().nodes().iter().any(|node| {
+            // A get in bare vp0, whose reply is a status and a count of versions.
+            let mut request = b"\x01\0\x04slop".to_vec();
+            request.put_u32(hint.len() as u32);
+            request.extend(hint.as_bytes());
+            let mut stream = TcpStream::connect(node.address().to_string()).unwrap();
+            stream.write_all(&request).unwrap();
+            let mut reply = [0; 6];
+            stream.read_exact(&mut reply).unwrap();
+            assert_eq!(reply[..2], [0, 0]);
+            reply != [0; 6]
+        })
     }
 
     fn raw(&self) -> RawStore {

@@ -12,15 +12,15 @@ fn plant(lab: &Lab, node: u16, key: &[u8], value: &'static [u8], entry: (u16, u6
 fn an_add_that_missed_a_node_is_finished_later() {
     let mut lab = Lab::start();
     lab.stop(1);
-    let added = lab.vlab("store add photos --writes 2 --json").exits(1).says("node 1 (admin port");
+    let added = lab.vlab("store add photos --writes 3 --json").exits(1).says("node 1 (admin port");
     assert_eq!(added.column("result"), ["added", "failed", "added"]);
     lab.restart(1);
     let listed = lab.vlab("store list --json").exits(0).says("\"photos\" is missing on node 1");
     assert_eq!(listed.column("nodes")[0], json!([0, 2]));
 
-    lab.vlab("store add photos --writes 2").exits(2).says("--if-missing");
+    lab.vlab("store add photos --writes 3").exits(2).says("--if-missing");
     lab.vlab("store add photos --if-missing").exits(2).says("other settings");
-    let finished = lab.vlab("store add photos --writes 2 --if-missing").exits(0);
+    let finished = lab.vlab("store add photos --writes 3 --if-missing").exits(0);
     assert_eq!(finished.out, "node 0: exists\nnode 1: added\nnode 2: exists\n");
     lab.vlab("store add photos --if-missing").exits(0).says("left as it is");
 }
@@ -84,15 +84,16 @@ fn a_dump_merges_the_replicas() {
         json!({"key": "a", "versions": [
             {"value_hex": "ff", "clock": [[1, 1]], "timestamp": 1},
             {"value": "\"new\"\n", "clock": [[0, 2]], "timestamp": 0},
-        ]}),
-        json!({"key_hex": "fe", "versions": [{"value": "", "clock": [[0, 1]], "timestamp": 0}]}),
+        ], "begin": {"format": 2, "keys": {"serializer": "string"}, "values": {"serializer": "string"}}}),
+        json!({"key_hex": "fe", "versions": [{"value": "", "clock": [[0, 1]], "timestamp": 0}],
+            "unconfirmed": true, "end": true}),
     ];
     assert_eq!(lab.vlab("store dump test").exits(0).json(), expected);
     assert_eq!(lab.vlab("store dump test --hex").column("key_hex"), ["61", "fe"]);
 
     lab.stop(2);
     assert_eq!(lab.vlab("store dump test").exits(1).says("node 2").out, "");
-    let one_copy = lab.vlab("store dump test --node 0").exits(0);
+    let one_copy = lab.vlab("store dump test --node 0").exits(0).says("may hold writes");
     assert_eq!(one_copy.json()[0]["versions"][0]["value"], "old");
 }
 

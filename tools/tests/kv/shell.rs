@@ -5,7 +5,7 @@ use voldemort_proto::{SerializerDefinition, StoreDefinition, VectorClock, Versio
 use crate::{Nodes, json_lines};
 
 fn with_values(kind: &str, schema: Option<&str>) -> Nodes {
-    let mut store = StoreDefinition::new("vlab", 3);
+    let mut store = StoreDefinition::new("vlab", 3).with_quorum(1, 1);
     store.value_serializer = SerializerDefinition::new(kind);
     store.value_serializer.schemas.extend(schema.map(|schema| (Some(0), schema.to_owned())));
     Nodes::with(Options::new(3).with_store(store))
@@ -35,10 +35,24 @@ fn puts_gets_and_deletes() {
 }
 
 #[test]
+fn a_line_of_output_is_one_key() {
+    let nodes = Nodes::new();
+    nodes.text(&["kv", "put", "a\tb", "1\nadmin\tC:\\new\r"]);
+    let line = concat!(r"a\tb", "\t", r"1\nadmin\tC:\\new\r", "\n");
+    assert_eq!(nodes.text(&["kv", "get-all", "a\tb"]), line);
+    assert_eq!(nodes.text(&["kv", "get", "a\tb", "--siblings"]).lines().count(), 1);
+
+    let absent = [json!({"key": "k", "value": null, "siblings": 0, "absent": true})];
+    assert_eq!(nodes.json(&["kv", "get-all", "k"]), absent);
+    let output = nodes.piping(b"", &["kv", "get", "k", "--json"]);
+    assert_eq!((output.status.code(), json_lines(&output.stdout)), (Some(1), absent.to_vec()));
+}
+
+#[test]
 fn bytes_pass_unchanged() {
     let nodes = with_values("identity", None);
     assert!(nodes.piping(b"\xff\0\n", &["kv", "put", "k"]).status.success());
-    assert_eq!(nodes.piping(b"", &["kv", "get", "k"]).stdout, b"\xff\0\n\n");
+    assert_eq!(nodes.piping(b"", &["kv", "get", "k"]).stdout, b"\xff\0\n");
     assert_eq!(nodes.text(&["kv", "get", "6b", "--hex"]), "ff000a\n");
     nodes.fails(&["kv", "put", "k"], 2, &["no VALUE"]);
     nodes.fails(&["kv", "put", "6b", "xyz", "--hex"], 2, &["the value: not hex"]);
@@ -60,7 +74,7 @@ fn a_serializer_that_needs_a_java_class_passes_bytes_through() {
     let nodes = with_values("protobuf", Some("java=Cart"));
     nodes.fails(&["kv", "put", "k", "v"], 2, &["\"protobuf\", which needs a Java class", "--hex"]);
     assert!(nodes.piping(b"\x08\xff", &["kv", "put", "k"]).status.success());
-    assert_eq!(nodes.piping(b"", &["kv", "get", "k"]).stdout, b"\x08\xff\n");
+    assert_eq!(nodes.piping(b"", &["kv", "get", "k"]).stdout, b"\x08\xff");
     assert_eq!(nodes.text(&["kv", "get", "6b", "--hex"]), "08ff\n");
     assert_eq!(nodes.json(&["kv", "delete", "k"])[0]["deleted"], true);
     nodes.text(&["kv", "put", "k", "v", "--store", "test"]);

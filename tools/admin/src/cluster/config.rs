@@ -121,6 +121,8 @@ fn properties(id: u16) -> String {
     format!(
         "node.id={id}\n\
          http.enable=false\n\
+         # Without this, a node that is killed loses writes that it has acknowledged.\n\
+         bdb.write.transactions=true\n\
          # Stores can use only the engines named here.\n\
          storage.configs=voldemort.store.bdb.BdbStorageConfiguration,\
          voldemort.store.memory.InMemoryStorageConfiguration\n"

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
-use vlab_console::connect::{ClusterArgs, explain};
+use vlab_console::cluster::{bootstrap, explain};
+use vlab_console::connect::ClusterArgs;
 use vlab_console::exit::{Exit, Failure, Outcome};
 use vlab_console::output;
 use voldemort_proto::admin::{Admin, AdminError};
 use voldemort_proto::env::Address;
-use voldemort_proto::{Client, Error, Node};
+use voldemort_proto::{Client, Error, Node, ServerState};
 
 use crate::store::{describe_stores, store_json};
 
@@ -30,17 +31,18 @@ struct Probe<'a> {
     node: &'a Node,
     dialled: Address,
     round_trip: Result<Duration, String>,
-    admin_error: Option<AdminError>,
+    /// As the admin port gives it.
+    state: Result<ServerState, AdminError>,
 }
 
 pub async fn run(args: Args) -> Outcome {
     // Unlike other commands, this one goes on when no node can be reached: that is its answer.
-    let client = Client::connect(args.cluster.config()?).await.map_err(explain)?;
+    let client = bootstrap(args.cluster.config()?).await?;
     let cluster = client.cluster();
     let stores = client.stores();
     let backend = if client.is_standin().await.map_err(explain)? { "standin" } else { "voldemort" };
     let round_trips = join_all(cluster.nodes().iter().map(|node| round_trip(&client, node))).await;
-    let admin_ports = Admin::from(&client).with_timeout(args.cluster.timeout).stores().await;
+    let admin_ports = Admin::from(&client).with_timeout(args.cluster.timeout).states().await;
     let probes = cluster.nodes().iter().zip(round_trips).zip(admin_ports);
     let probes = probes.map(|((node, round_trip), admin)| Probe {
         node,
@@ -49,7 +51,7 @@ pub async fn run(args: Args) -> Outcome {
             [failure] => failure.to_string(),
             _ => error.to_string(),
         }),
-        admin_error: admin.outcome.err(),
+        state: admin.outcome,
     });
     let probes: Vec<_> = probes.collect();
 
@@ -62,7 +64,8 @@ pub async fn run(args: Args) -> Outcome {
             "stores": stores.iter().map(store_json).collect::<Value>(),
         }))?;
     } else {
-        let heading = ["node", "address", "zone", "partitions", "round trip", "admin port"];
+        let heading =
+            ["node", "address", "zone", "partitions", "state", "round trip", "admin port"];
         let rows =
             [heading.map(String::from).to_vec()].into_iter().chain(probes.iter().map(Probe::row));
         output::line(format_args!(
@@ -90,18 +93,38 @@ async fn round_trip(client: &Client, node: &Node) -> Result<Duration, Error> {
 /// Only a data port decides the exit code: admin ports are often closed to clients.
 fn verdict(probes: &[Probe]) -> Outcome {
     let up = probes.iter().filter(|probe| probe.round_trip.is_ok());
-    up.filter_map(|probe| probe.admin_error.as_ref()).for_each(|error| tracing::warn!("{error}"));
-    let down: Vec<_> = probes.iter().filter_map(|probe| probe.round_trip.clone().err()).collect();
-    if down.is_empty() {
+    up.filter_map(|probe| probe.state.as_ref().err()).for_each(|error| tracing::warn!("{error}"));
+    let problems: Vec<_> = probes.iter().filter_map(Probe::problem).collect();
+    if problems.is_empty() {
         return Ok(Exit::Done);
     }
-    Err(Failure::failed(format_args!(
-        "{}. If a node is up at another address, give that with --node-addr ID=HOST[:PORT]",
-        down.join("; ")
-    )))
+    let mut text = problems.join("; ");
+    if probes.iter().any(|probe| probe.round_trip.is_err() && !probe.is_offline()) {
+        text += ". If a node is up at another address, give that with --node-addr ID=HOST[:PORT]";
+    }
+    Err(Failure::failed(text))
 }
 
 impl Probe<'_> {
+    fn is_offline(&self) -> bool {
+        matches!(self.state, Ok(ServerState::Offline))
+    }
+
+    fn problem(&self) -> Option<String> {
+        if self.is_offline() {
+            let id = self.node.id();
+            return Some(format!(
+                "node {id} has been taken offline, and serves no client until its \
+                 server.state is set to NORMAL_SERVER"
+            ));
+        }
+        self.round_trip.clone().err()
+    }
+
+    fn state_name(&self) -> Option<String> {
+        self.state.as_ref().ok().map(ServerState::to_string)
+    }
+
     fn round_trip_ms(&self) -> Option<f64> {
         self.round_trip.as_ref().ok().map(|time| time.as_micros() as f64 / 1000.0)
     }
@@ -113,15 +136,17 @@ impl Probe<'_> {
             "advertised": self.node.address().to_string(),
             "zone": self.node.zone(),
             "partitions": self.node.partitions(),
+            "state": self.state_name(),
             "reachable": self.round_trip.is_ok(),
             "rtt_ms": self.round_trip_ms(),
             "error": self.round_trip.as_ref().err(),
-            "admin_reachable": self.admin_error.is_none(),
+            "admin_reachable": self.state.is_ok(),
         })
     }
 
     fn row(&self) -> Vec<String> {
         let advertised = self.node.address();
+        let no_answer = if self.is_offline() { "-" } else { "unreachable" };
         vec![
             self.node.id().to_string(),
             if self.dialled == *advertised {
@@ -131,8 +156,9 @@ impl Probe<'_> {
             },
             self.node.zone().to_string(),
             self.node.partitions().len().to_string(),
-            self.round_trip_ms().map_or("unreachable".to_owned(), |ms| format!("{ms:.3} ms")),
-            if self.admin_error.is_none() { "up" } else { "unreachable" }.to_owned(),
+            self.state_name().unwrap_or_else(|| "-".to_owned()),
+            self.round_trip_ms().map_or(no_answer.to_owned(), |ms| format!("{ms:.3} ms")),
+            if self.state.is_ok() { "up" } else { "unreachable" }.to_owned(),
         ]
     }
 }

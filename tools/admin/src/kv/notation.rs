@@ -51,6 +51,11 @@ impl Notation {
         Self { what, serializer, binary: true, unsupported: Some(error) }
     }
 
+    /// Whether data is printed as its own bytes, which need not be text.
+    pub fn is_binary(&self) -> bool {
+        self.binary && self.serializer.is_some()
+    }
+
     /// The bytes to store for what the user gave.
     pub fn read(&self, input: &[u8], origin: Origin) -> Outcome<Bytes> {
         let refuse = |why: &dyn std::fmt::Display| {
@@ -84,7 +89,7 @@ impl Notation {
 
     /// Stored bytes as they are printed: text and bytes as themselves, anything else as JSON.
     pub fn text(&self, stored: &Bytes) -> Outcome<Bytes> {
-        if let Some(serializer) = self.serializer.as_ref().filter(|_| self.binary) {
+        if let (Some(serializer), true) = (&self.serializer, self.binary) {
             return serializer.decode(stored).map_err(|error| self.unreadable(&error));
         }
         Ok(match self.value(stored)? {

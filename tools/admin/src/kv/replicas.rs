@@ -1,4 +1,4 @@
-//! `vlab kv replicas`: one key as each of its replicas holds it.
+//! `vlab kv route` and `replicas`: where a key is kept, and what each replica holds.
 
 use bytes::Bytes;
 use futures_util::future::join_all;
@@ -7,14 +7,32 @@ use vlab_console::exit::{Exit, Outcome};
 use vlab_console::output;
 use voldemort_proto::{Copies, CopyState, Error, Versioned};
 
-use super::Shell;
 use super::notation::Notation;
+use super::shell::Shell;
+use crate::store::listed;
 
 type Answer = Result<Vec<Versioned>, Error>;
 
 impl Shell {
+    pub fn route(&self, key: &str) -> Outcome {
+        let placement = self.store.placement(&self.key(key)?);
+        let partitions = &placement.partitions;
+        let nodes = &placement.nodes;
+        if self.json {
+            output::json(&json!({"key": key, "partitions": partitions, "nodes": nodes}))?;
+            return Ok(Exit::Done);
+        }
+        let mut rows = vec![["NODE", "PARTITION", "ADDRESS"].map(String::from).to_vec()];
+        for (index, &node) in nodes.iter().enumerate() {
+            let partition = partitions.get(index).map_or("-".to_owned(), u16::to_string);
+            rows.push(vec![node.to_string(), partition, self.address(node)]);
+        }
+        output::line(output::table(&rows))?;
+        Ok(Exit::Done)
+    }
+
     /// Exits with 1 if a replica did not answer, or if they are in conflict.
-    pub(super) async fn replicas(&self, text: &str) -> Outcome {
+    pub async fn replicas(&self, text: &str) -> Outcome {
         let values = &self.values();
         let answers = self.ask_replicas(&self.key(text)?).await;
         let answered = answers.iter().filter_map(|(node, it)| Some((*node, it.clone().ok()?)));
@@ -63,20 +81,20 @@ impl Shell {
         Ok(if conflict || states.len() < answers.len() { Exit::Failed } else { Exit::Done })
     }
 
-    /// Voldemort keeps no trace of a delete, so one replica that missed it undoes it.
-    pub(super) async fn warn_of_missed_delete(&self, key: &Bytes) {
+    /// Voldemort keeps no trace of a delete, so one replica that missed it undoes it. Returns the
+    /// nodes that may have.
+    pub async fn warn_of_missed_delete(&self, key: &Bytes) -> Vec<u16> {
         let answers = self.ask_replicas(key).await;
         let missed = answers.iter().filter(|(_, answer)| !answer.as_ref().is_ok_and(Vec::is_empty));
-        let missed: Vec<_> = missed.map(|(node, _)| node.to_string()).collect();
+        let missed: Vec<_> = missed.map(|(node, _)| *node).collect();
         if !missed.is_empty() {
-            let n = self.store.replication_factor();
             tracing::warn!(
                 "not every replica took the delete: node {} may still hold the key, and then the \
-                 key can return on all of them. Once every node is up, delete it again with \
-                 --quorum {n},{n}",
-                missed.join(", ")
+                 key can return on all of them. Once every node is up, delete it again",
+                listed(&missed)
             );
         }
+        missed
     }
 
     async fn ask_replicas(&self, key: &Bytes) -> Vec<(u16, Answer)> {

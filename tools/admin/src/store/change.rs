@@ -121,7 +121,7 @@ fn differences(theirs: &StoreDefinition, ours: &StoreDefinition) -> Option<Strin
 pub async fn delete(admin: &Admin, args: DestroyArgs, json: bool) -> Outcome {
     let (holders, mut results) = prepare(admin, &args, "Delete", check_delete).await?;
     results.record(holders.delete_store(&args.name).await, "deleted");
-    results.print(&args.name, json)
+    results.print(&args.name, json).inspect_err(|_| output::note("To finish, repeat the command."))
 }
 
 pub async fn truncate(admin: &Admin, args: DestroyArgs, json: bool) -> Outcome {

@@ -15,27 +15,45 @@ use super::survey::{failure, listed};
 pub struct Args {
     /// The store's name.
     name: String,
-    /// Copy versions to the replicas that lack them. A key whose delete missed a replica returns.
+    /// Copy versions to the replicas that lack them.
     #[arg(long)]
     repair: bool,
+    /// Also copy the keys that some replica lacks altogether. One whose delete missed a replica returns.
+    #[arg(long, requires = "repair")]
+    revive: bool,
 }
 
 struct Check {
     replicas: Replicas,
     lines: Lines,
-    repair: bool,
+    args: Args,
     json: bool,
     differing: u64,
     conflicts: u64,
+    /// Those that were left alone.
+    unconfirmed: u64,
+    repaired: u64,
 }
 
 /// Exits with 1 if any key is left on which the replicas differ.
 pub async fn run(client: &Client, admin: &Admin, args: Args, json: bool) -> Outcome {
     let replicas = Replicas::open(client, admin, &args.name, args.repair).await?;
     let mut dump = admin.dump(&replicas.definition);
+    let unread = dump.replicas_read().iter().filter(|&&read| read == 0).count();
+    if unread > 0 {
+        tracing::warn!("{unread} partitions have no replica on these nodes, and are not checked");
+    }
     let lines = Lines::new(&replicas.definition, false);
-    let mut check =
-        Check { replicas, lines, repair: args.repair, json, differing: 0, conflicts: 0 };
+    let mut check = Check {
+        replicas,
+        lines,
+        args,
+        json,
+        differing: 0,
+        conflicts: 0,
+        unconfirmed: 0,
+        repaired: 0,
+    };
     let mut suspects = Batch::default();
     let mut keys = 0u64;
     while let Some((key, scanned)) = dump.next_copies().await.map_err(|error| failure(&[error]))? {
@@ -51,14 +69,20 @@ pub async fn run(client: &Client, admin: &Admin, args: Args, json: bool) -> Outc
     }
     check.settle(&suspects.take().0).await?;
 
-    let Check { differing, conflicts, .. } = check;
-    let repaired = if args.repair { differing - conflicts } else { 0 };
+    let Check { differing, conflicts, unconfirmed, repaired, .. } = check;
     output::note(format_args!(
-        "keys: {keys}, differing: {differing}, in conflict: {conflicts}, repaired: {repaired}"
+        "keys: {keys}, differing: {differing}, in conflict: {conflicts}, unconfirmed: {unconfirmed}, \
+         repaired: {repaired}"
     ));
     if conflicts > 0 {
         output::note(
             "A conflict is never repaired. `vlab kv replicas KEY` shows it, and says how to settle it.",
+        );
+    }
+    if unconfirmed > 0 {
+        output::note(
+            "An unconfirmed key missed either a put or a delete. Delete those that should be gone, \
+             and then copy the rest with --repair --revive.",
         );
     }
     Ok(if repaired == differing { Exit::Done } else { Exit::Failed })
@@ -77,12 +101,15 @@ impl Check {
         for (key, copies) in read.filter(|(_, copies)| differ(copies)) {
             let versions = copies.versions();
             let in_conflict = Conflict::among(&versions).is_some();
-            let repairs = self.repair && !in_conflict;
+            let unconfirmed = copies.is_unconfirmed() && !in_conflict && !self.args.revive;
+            let repairs = self.args.repair && !in_conflict && !unconfirmed;
             if repairs {
                 puts.extend(Put::filling(key, &copies, &versions));
             }
             self.differing += 1;
             self.conflicts += u64::from(in_conflict);
+            self.unconfirmed += u64::from(unconfirmed);
+            self.repaired += u64::from(repairs);
             report.push(self.describe(key, &copies, repairs));
         }
         self.replicas.write(puts).await?;

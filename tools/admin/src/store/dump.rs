@@ -1,10 +1,12 @@
 //! `vlab store dump`.
 
-use vlab_console::exit::{Exit, Outcome};
+use serde_json::{Value, json};
+use vlab_console::exit::{Exit, Failure, Outcome};
 use vlab_console::output;
-use voldemort_proto::Conflict;
-use voldemort_proto::admin::Admin;
+use voldemort_proto::admin::{Admin, Dump};
+use voldemort_proto::{Conflict, StoreDefinition};
 
+use super::format::Begin;
 use super::line::Lines;
 use super::survey::{Survey, failure, listed};
 
@@ -18,6 +20,9 @@ pub struct Args {
     /// Print keys and values as their stored bytes, in hex.
     #[arg(long)]
     hex: bool,
+    /// Dump what these nodes hold, even if some keys have no replica among them.
+    #[arg(long)]
+    partial: bool,
 }
 
 pub async fn run(admin: &Admin, args: Args) -> Outcome {
@@ -31,18 +36,33 @@ pub async fn run(admin: &Admin, args: Args) -> Outcome {
     let lines = Lines::new(store, args.hex);
     lines.warn_of_hex();
     let mut dump = admin.only(&survey.holders(name))?.dump(store);
-    let mut chunk = Vec::new();
+    check_reach(&dump, store, args.partial)?;
+
+    let mut printer = Printer::default();
+    let mut begin = Some(Begin::of(store));
     let mut conflicts = 0;
-    while let Some((key, versions)) = dump.next().await.map_err(|error| failure(&[error]))? {
+    let mut unconfirmed = 0;
+    while let Some((key, copies)) = dump.next_copies().await.map_err(|error| failure(&[error]))? {
+        let versions = copies.versions();
         conflicts += u64::from(Conflict::among(&versions).is_some());
-        serde_json::to_writer(&mut chunk, &lines.write(&key, &versions))?;
-        chunk.push(b'\n');
-        if chunk.len() >= CHUNK {
-            output::stream(|out| out.write_all(&chunk))?;
-            chunk.clear();
+        let mut line = lines.write(&key, &versions);
+        if copies.is_unconfirmed() {
+            line["unconfirmed"] = true.into();
+            unconfirmed += 1;
         }
+        if let Some(begin) = begin.take() {
+            line["begin"] = json!(begin);
+        }
+        printer.push(line)?;
     }
-    output::stream(|out| out.write_all(&chunk))?;
+    printer.finish()?;
+
+    if unconfirmed > 0 {
+        tracing::warn!(
+            "keys that some replica lacks: {unconfirmed}. They may have been deleted, and are \
+             marked \"unconfirmed\""
+        );
+    }
     if conflicts > 0 {
         tracing::warn!(
             "keys whose replicas conflict: {conflicts}. The dump has both sides, and \
@@ -50,4 +70,58 @@ pub async fn run(admin: &Admin, args: Args) -> Outcome {
         );
     }
     Ok(Exit::Done)
+}
+
+/// Fails if the nodes that are read cannot hold every key.
+fn check_reach(dump: &Dump, store: &StoreDefinition, partial: bool) -> Outcome<()> {
+    let read = dump.replicas_read();
+    let unread = read.iter().filter(|&&replicas| replicas == 0).count();
+    if unread > 0 && !partial {
+        return Err(Failure::bad_input(format_args!(
+            "{unread} of {} partitions have no replica on the nodes that would be read, so the \
+             dump would miss their keys; --partial accepts that",
+            read.len()
+        )));
+    }
+    let writes = store.required_writes;
+    if !partial && read.iter().any(|replicas| replicas + writes <= store.replication_factor) {
+        tracing::warn!(
+            "at W={writes}, the nodes that are left out may hold writes that these lack"
+        );
+    }
+    Ok(())
+}
+
+/// Holds each line back until the next comes, so that it can mark the last.
+#[derive(Default)]
+struct Printer {
+    held: Option<Value>,
+    chunk: Vec<u8>,
+}
+
+impl Printer {
+    fn push(&mut self, line: Value) -> anyhow::Result<()> {
+        if let Some(earlier) = self.held.replace(line) {
+            self.append(&earlier)?;
+        }
+        if self.chunk.len() >= CHUNK {
+            output::stream(|out| out.write_all(&self.chunk))?;
+            self.chunk.clear();
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> anyhow::Result<()> {
+        if let Some(mut last) = self.held.take() {
+            last["end"] = true.into();
+            self.append(&last)?;
+        }
+        output::stream(|out| out.write_all(&self.chunk))
+    }
+
+    fn append(&mut self, line: &Value) -> serde_json::Result<()> {
+        serde_json::to_writer(&mut self.chunk, line)?;
+        self.chunk.push(b'\n');
+        Ok(())
+    }
 }

@@ -6,10 +6,34 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 use voldemort_proto::{Serializer, SerializerError, StoreDefinition, VectorClock, Versioned};
 
+use super::format::Begin;
+
 /// How one store's keys and values are written in a dump.
 pub struct Lines {
     keys: Field,
     values: Field,
+}
+
+/// A line that has been read.
+pub struct Line {
+    pub key: Bytes,
+    pub versions: Vec<Versioned>,
+    /// Whether some replica lacked the key when it was dumped.
+    pub unconfirmed: bool,
+    pub begin: Option<Begin>,
+    pub end: bool,
+    pub key_form: Form,
+    pub value_forms: Vec<Form>,
+}
+
+/// How a line gives a key or a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// As data, which has been put through this store's serializer.
+    Data,
+    /// Only as stored bytes, which this store's serializer can read.
+    ReadableBytes,
+    UnreadableBytes,
 }
 
 /// Data stands under `name`, and stored bytes in hex under `name_hex`.
@@ -26,6 +50,11 @@ struct Entry {
     key: Option<Value>,
     key_hex: Option<String>,
     versions: Vec<Version>,
+    #[serde(default)]
+    unconfirmed: bool,
+    begin: Option<Begin>,
+    #[serde(default)]
+    end: bool,
 }
 
 #[derive(Deserialize)]
@@ -84,7 +113,7 @@ impl Lines {
         Value::Object(fields)
     }
 
-    pub fn read(&self, line: &str) -> anyhow::Result<(Bytes, Vec<Versioned>)> {
+    pub fn read(&self, line: &str) -> anyhow::Result<Line> {
         let entry: Entry = serde_json::from_str(line).map_err(|error| {
             // Its own count of lines is always 1.
             anyhow::anyhow!(error.to_string().replace(" at line 1 column ", " at column "))
@@ -94,11 +123,13 @@ impl Lines {
             let ids = version.clock.len();
             let clock = VectorClock::from_entries(version.clock)?;
             ensure!(clock.entries().len() == ids, "a clock names an id twice");
-            let value = self.values.read(version.value, version.value_hex)?;
-            Ok(Versioned::new(value, clock.with_timestamp(version.timestamp)))
+            let (value, form) = self.values.read(version.value, version.value_hex)?;
+            Ok((Versioned::new(value, clock.with_timestamp(version.timestamp)), form))
         });
-        let versions = versions.collect::<anyhow::Result<_>>()?;
-        Ok((self.keys.read(entry.key, entry.key_hex)?, versions))
+        let (versions, value_forms) = versions.collect::<anyhow::Result<_>>()?;
+        let (key, key_form) = self.keys.read(entry.key, entry.key_hex)?;
+        let Entry { unconfirmed, begin, end, .. } = entry;
+        Ok(Line { key, versions, unconfirmed, begin, end, key_form, value_forms })
     }
 }
 
@@ -119,21 +150,29 @@ impl Field {
         fields
     }
 
-    fn read(&self, data: Option<Value>, hex: Option<String>) -> anyhow::Result<Bytes> {
+    fn read(&self, data: Option<Value>, hex: Option<String>) -> anyhow::Result<(Bytes, Form)> {
         let name = self.name;
         let stored = hex.map(hex::decode).transpose().with_context(|| format!("{name}_hex"))?;
         let Some(data) = data else {
-            return stored.map(Bytes::from).with_context(|| format!("it has no {name}"));
+            let stored = stored.map(Bytes::from).with_context(|| format!("it has no {name}"))?;
+            let readable =
+                self.serializer.as_ref().is_ok_and(|it| it.decode::<Value>(&stored).is_ok());
+            return Ok((
+                stored,
+                if readable { Form::ReadableBytes } else { Form::UnreadableBytes },
+            ));
         };
         let serializer = self.serializer.as_ref().map_err(Clone::clone).context(name)?;
         let Some(stored) = stored.map(Bytes::from) else {
-            return serializer.encode(&data).context(name);
+            return Ok((serializer.encode(&data).context(name)?, Form::Data));
         };
         // A schema that has grown since the dump gives both more fields than the line shows.
         let as_stored =
             serializer.encode(&data).and_then(|bytes| serializer.decode::<Value>(&bytes));
         match serializer.decode::<Value>(&stored) {
-            Ok(held) if held == data || as_stored.is_ok_and(|data| held == data) => Ok(stored),
+            Ok(held) if held == data || as_stored.is_ok_and(|data| held == data) => {
+                Ok((stored, Form::Data))
+            }
             _ => bail!("{name} and {name}_hex differ in this store; remove the one that is wrong"),
         }
     }

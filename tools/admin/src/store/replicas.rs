@@ -1,15 +1,17 @@
 //! Reading and writing the replicas of many keys, for `check` and `restore`.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::sync::Once;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use vlab_console::connect::explain;
 use vlab_console::exit::{Failure, Outcome};
+use vlab_console::output;
 use voldemort_proto::admin::Admin;
-use voldemort_proto::{Client, Copies, Error, RawStore, StoreDefinition, Versioned};
+use voldemort_proto::{Client, Copies, Error, ErrorCode, RawStore, StoreDefinition, Versioned};
 
 use super::survey::{Survey, listed};
 
@@ -17,9 +19,14 @@ const BATCH_KEYS: usize = 1000;
 const BATCH_BYTES: usize = 4 << 20;
 const PUTS_IN_FLIGHT: usize = 48;
 
-/// A node may pause, or be over its quota for a moment. These are the waits between attempts.
+/// A node may pause for a moment. These are the waits between attempts.
 const RETRY_PAUSES: [Duration; 3] =
     [Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(2)];
+
+/// A node judges its quota by the rate over the last minute or so, and refuses every request until
+/// a burst has passed out of that. Only a quota of next to nothing refuses one for longer than this.
+const QUOTA_PATIENCE: Duration = Duration::from_secs(300);
+const QUOTA_PAUSE: Duration = Duration::from_millis(250);
 
 /// A store on the nodes that the command acts on.
 pub struct Replicas {
@@ -109,13 +116,27 @@ impl Put {
 }
 
 async fn retried<T>(call: impl AsyncFn() -> Result<T, Error>) -> Result<T, Error> {
-    for pause in RETRY_PAUSES {
-        match call().await {
-            Err(error) if error.is_transient() => tokio::time::sleep(pause).await,
+    static TOLD_OF_QUOTA: Once = Once::new();
+    let start = Instant::now();
+    let mut pauses = RETRY_PAUSES.into_iter();
+    loop {
+        let error = match call().await {
+            Err(error) if error.is_transient() => error,
             outcome => return outcome,
-        }
+        };
+        let pause = if is_over_quota(&error) && start.elapsed() < QUOTA_PATIENCE {
+            TOLD_OF_QUOTA
+                .call_once(|| output::note("Slowing down to keep within the store's quota."));
+            QUOTA_PAUSE
+        } else {
+            pauses.next().ok_or(error)?
+        };
+        tokio::time::sleep(pause).await;
     }
-    call().await
+}
+
+fn is_over_quota(error: &Error) -> bool {
+    error.failures().iter().any(|failure| failure.cause.code() == Some(ErrorCode::QUOTA_EXCEEDED))
 }
 
 /// Keys to be handled together, few and small enough for their replies to fit in memory.

@@ -1,24 +1,19 @@
 //! `vlab store restore`: write a dump back, with its clocks and timestamps.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use bytes::Bytes;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Serialize;
 use vlab_console::exit::{Exit, Failure, OrBadInput, Outcome};
 use vlab_console::output;
 use voldemort_proto::admin::Admin;
-use voldemort_proto::frame::MAX_FRAME;
 use voldemort_proto::{Client, Conflict, Copies, Versioned};
 
 use super::line::Lines;
 use super::replicas::{Batch, Put, Replicas};
-
-/// What a put needs beside its key and value: the store's name and a clock of usual size.
-const PUT_OVERHEAD: usize = 256;
+use super::saved::{self, Summary};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +21,9 @@ pub struct Args {
     name: String,
     /// What `vlab store dump` printed [default: standard input].
     file: Option<PathBuf>,
+    /// Restore even a dump that is empty or cut short, or whose bytes do not fit this store.
+    #[arg(long)]
+    force: bool,
 }
 
 /// What became of the dump's keys.
@@ -40,6 +38,16 @@ struct Totals {
     superseded: u64,
     /// A version was left out, since it would have destroyed another.
     conflicts: u64,
+    /// Some replica lacked the key when it was dumped and still does, so it may have been deleted.
+    #[serde(skip_serializing_if = "is_zero")]
+    unconfirmed: u64,
+    /// No replica is among the nodes acted on.
+    #[serde(skip_serializing_if = "is_zero")]
+    elsewhere: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// Exits with 1 if a version was left out for a conflict.
@@ -48,31 +56,49 @@ pub async fn run(client: &Client, admin: &Admin, args: Args, json: bool) -> Outc
     let lines = Lines::new(&replicas.definition, false);
     let path = args.file.as_deref().filter(|&path| path != "-");
     let source = path.map_or("standard input".to_owned(), |path| path.display().to_string());
-    let file = open(path, &source)?;
+    let file = saved::open(path, &source)?;
 
     // The whole dump is read first, so that a bad line leaves the store as it was.
-    let checked = entries(&file, &lines)?.try_for_each(|entry| entry.map(drop));
-    checked.with_context(|| format!("nothing was restored from {source}")).or_bad_input()?;
+    let refusal = format!("nothing was restored from {source}");
+    let mut summary = Summary::default();
+    for line in saved::read(&file, &lines)? {
+        summary.add(line.with_context(|| refusal.clone()).or_bad_input()?);
+    }
+    if !args.force
+        && let Err(problem) = summary.check(&replicas.definition)
+    {
+        return Err(Failure::bad_input(format!(
+            "{refusal}: {problem}. --force restores it as it is"
+        )));
+    }
 
     let mut totals = Totals::default();
     let mut batch = Batch::default();
-    let mut entries = entries(&file, &lines)?.peekable();
-    while let Some((key, versions)) = entries.next().transpose()? {
-        batch.add(key, versions);
+    let mut marked = BTreeSet::new();
+    let mut entries = saved::read(&file, &lines)?.peekable();
+    while let Some(line) = entries.next().transpose()? {
+        marked.extend(line.unconfirmed.then(|| line.key.clone()));
+        batch.add(line.key, line.versions);
         if batch.is_full() || entries.peek().is_none() {
-            restore(&replicas, &lines, &mut batch, &mut totals).await.inspect_err(|_| {
-                output::note("The restore is incomplete. Repeat the command to finish it.");
-            })?;
+            restore(&replicas, &lines, &mut batch, &marked, &mut totals).await.inspect_err(
+                |_| {
+                    output::note("The restore is incomplete. Repeat the command to finish it.");
+                },
+            )?;
+            marked.clear();
         }
     }
 
-    let Totals { keys, restored, present, superseded, conflicts } = totals;
+    let Totals { keys, restored, present, superseded, conflicts, unconfirmed, elsewhere } = totals;
     if json {
         output::json(&totals)?;
     } else {
+        let rare = [("unconfirmed", unconfirmed), ("elsewhere", elsewhere)].into_iter();
+        let rare = rare.filter(|(_, count)| *count > 0).map(|(name, n)| format!(", {name}: {n}"));
         output::line(format_args!(
             "keys: {keys}, restored: {restored}, present: {present}, superseded: {superseded}, \
-             conflicts: {conflicts}"
+             conflicts: {conflicts}{}",
+            rare.collect::<String>()
         ))?;
     }
     Ok(if conflicts == 0 { Exit::Done } else { Exit::Failed })
@@ -82,14 +108,23 @@ async fn restore(
     replicas: &Replicas,
     lines: &Lines,
     batch: &mut Batch,
+    unconfirmed: &BTreeSet<Bytes>,
     totals: &mut Totals,
 ) -> Outcome<()> {
     let (keys, dumped) = batch.take();
     let mut puts = Vec::new();
     for ((key, dumped), copies) in keys.iter().zip(dumped).zip(replicas.read(&keys).await?) {
+        totals.keys += 1;
+        if replicas.of(key).next().is_none() {
+            totals.elsewhere += 1;
+            continue;
+        }
+        if unconfirmed.contains(key) && copies.is_unconfirmed() {
+            totals.unconfirmed += 1;
+            continue;
+        }
         let (wanted, conflict) = choose(&dumped, &copies);
         let filling = Put::filling(key, &copies, &wanted);
-        totals.keys += 1;
         if let Some(conflict) = conflict {
             tracing::warn!("a version of {} is left out: {conflict}", lines.key_text(key));
             totals.conflicts += 1;
@@ -120,47 +155,4 @@ fn choose(dumped: &[Versioned], copies: &Copies) -> (Vec<Versioned>, Option<Conf
         }
     }
     (wanted, conflict)
-}
-
-/// The dump as a file that can be read twice.
-fn open(path: Option<&Path>, source: &str) -> Outcome<File> {
-    let mut input: Box<dyn Read> = match path {
-        None if io::stdin().is_terminal() => {
-            return Err(Failure::bad_input("give a FILE, or pipe a dump in"));
-        }
-        None => Box::new(io::stdin()),
-        Some(path) => {
-            let file = File::open(path).with_context(|| format!("cannot read {source}"));
-            let file = file.or_bad_input()?;
-            if path.is_file() || path.is_dir() {
-                return Ok(file);
-            }
-            Box::new(file)
-        }
-    };
-    let copy =
-        tempfile::tempfile().and_then(|mut copy| io::copy(&mut input, &mut copy).map(|_| copy));
-    Ok(copy.with_context(|| format!("cannot copy {source} to a temporary file"))?)
-}
-
-fn entries(
-    mut file: &File,
-    lines: &Lines,
-) -> io::Result<impl Iterator<Item = anyhow::Result<(Bytes, Vec<Versioned>)>>> {
-    file.rewind()?;
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    let numbered = BufReader::new(text).lines().zip(1u64..);
-    let filled = numbered.filter(|(line, _)| !line.as_ref().is_ok_and(|it| it.trim().is_empty()));
-    Ok(filled.map(|(line, number)| {
-        let read = || {
-            let (key, versions) = lines.read(&line?)?;
-            let fits = |it: &Versioned| key.len() + it.value.len() + PUT_OVERHEAD <= MAX_FRAME;
-            ensure!(
-                versions.iter().all(fits),
-                "it is over the server's limit of {MAX_FRAME} bytes"
-            );
-            Ok((key, versions))
-        };
-        read().with_context(|| format!("line {number}"))
-    }))
 }

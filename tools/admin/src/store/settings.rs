@@ -11,12 +11,12 @@ pub struct Settings {
     /// N: how many nodes hold each key [default: 3, or the node count if that is less].
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     replicas: Option<u16>,
-    /// R: how many replicas must answer a read.
-    #[arg(long, value_name = "R", default_value_t = 1)]
-    reads: usize,
-    /// W: how many replicas must acknowledge a write.
-    #[arg(long, value_name = "W", default_value_t = 1)]
-    writes: usize,
+    /// R: how many replicas must answer a read [default: a majority].
+    #[arg(long, value_name = "R")]
+    reads: Option<usize>,
+    /// W: how many replicas must acknowledge a write [default: a majority].
+    #[arg(long, value_name = "W")]
+    writes: Option<usize>,
     /// The storage engine.
     #[arg(long, value_name = "ENGINE", default_value = "bdb", value_parser = ["bdb", "memory"])]
     persistence: String,
@@ -36,8 +36,8 @@ impl Settings {
         let replicas = self.replicas.map_or(cluster.nodes().len().min(3), usize::from);
         let mut store = StoreDefinition::new(name, replicas);
         store.persistence.clone_from(&self.persistence);
-        store.required_reads = self.reads;
-        store.required_writes = self.writes;
+        store.required_reads = self.reads.unwrap_or(store.required_reads);
+        store.required_writes = self.writes.unwrap_or(store.required_writes);
         store.key_serializer = SerializerDefinition::new(&self.key_serializer);
         store.value_serializer = SerializerDefinition::new(&self.value_serializer);
         store.value_serializer.compression = self.gzip.then(|| "gzip".to_owned());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use vlab_console::exit::{Failure, Outcome};
 use voldemort_proto::admin::{Admin, AdminError, Cause, Hazard};
-use voldemort_proto::{StoreDefinition, Stores};
+use voldemort_proto::{ServerState, StoreDefinition, Stores};
 
 pub struct Survey {
     pub answers: Vec<(u16, Stores)>,
@@ -81,6 +81,17 @@ impl Survey {
         self.require_all()?;
         let known = if names.is_empty() { "none".to_owned() } else { listed(names) };
         Err(Failure::bad_input(format!("there is no store {name:?}; the stores are: {known}")))
+    }
+}
+
+/// A node that does not answer is left for the command itself to report.
+pub async fn refuse_rebalance(admin: &Admin) -> Outcome<()> {
+    let states = admin.states().await;
+    match states.iter().find(|report| matches!(report.outcome, Ok(ServerState::Rebalancing))) {
+        Some(report) => {
+            Err(Failure::failed(format!("node {}: {}", report.node, Cause::Rebalancing)))
+        }
+        None => Ok(()),
     }
 }
 
