@@ -1,8 +1,8 @@
-//! Settings that no run can have, and settings that a run's plan ignores.
+//! Settings that no run can have.
 
 use std::time::Duration;
 
-use super::{Engine, Monitoring, Predicate, RunSpec, Skip};
+use super::{Predicate, RunSpec};
 
 /// A setting that no run can have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,46 +77,6 @@ impl RunSpec {
         }
         Ok(())
     }
-
-    /// The names of the fields that this run does not heed, whatever their values are.
-    pub fn unheeded(&self) -> Vec<&'static str> {
-        self.clone().reset_unheeded()
-    }
-
-    /// The same run, with the default in each field that it does not heed.
-    pub fn without_unheeded(mut self) -> Self {
-        self.reset_unheeded();
-        self
-    }
-
-    fn reset_unheeded(&mut self) -> Vec<&'static str> {
-        let plan = self.plan();
-        let default = Self::default();
-        let mut names = Vec::new();
-        macro_rules! reset {
-            ($($field:ident),+) => {{
-                $(self.$field = default.$field;)+
-                names.extend([$(stringify!($field)),+]);
-            }};
-        }
-        if !plan.is_monitored() {
-            reset!(markers, clock_test, monitors);
-        }
-        if !plan.locks {
-            reset!(lock_uncolored);
-        }
-        if plan.monitoring != Monitoring::Switches {
-            reset!(switch_after);
-        }
-        match plan.engine {
-            Engine::Paper => reset!(in_flight, layout),
-            Engine::Fast => reset!(skip),
-        }
-        if !self.clock_test && self.skip == Skip::None && self.predicates.is_empty() {
-            reset!(skew_bound);
-        }
-        names
-    }
 }
 
 #[cfg(test)]
@@ -129,25 +89,6 @@ mod tests {
         let spec = RunSpec { in_flight: 0, ..RunSpec::default() };
         let message = spec.validate(3).unwrap_err().to_string();
         assert_eq!(message, "in_flight is 0; it must be 1 to 4096");
-    }
-
-    #[test]
-    fn a_setting_that_only_an_unheeded_one_needs_is_unheeded_too() {
-        let plain = RunSpec { mode: Mode::Fast, in_flight: 4, ..RunSpec::default() };
-        let spec = RunSpec { skip: Skip::Safe, skew_bound: Duration::ZERO, ..plain.clone() };
-        assert_eq!(
-            spec.unheeded(),
-            [
-                "markers",
-                "clock_test",
-                "monitors",
-                "lock_uncolored",
-                "switch_after",
-                "skip",
-                "skew_bound"
-            ]
-        );
-        assert_eq!(spec.without_unheeded(), plain);
     }
 
     #[test]

@@ -120,4 +120,20 @@ mod tests {
     fn no_two_flags_clash() {
         Cli::command().debug_assert();
     }
+
+    #[test]
+    fn every_command_has_both_flags_for_help() {
+        let mut waiting = vec![(vec!["vlab".to_owned()], Cli::command())];
+        while let Some((words, command)) = waiting.pop() {
+            for flag in ["-h", "--help"] {
+                let line = words.iter().map(String::as_str).chain([flag]);
+                let kind = Cli::try_parse_from(line).err().map(|error| error.kind());
+                assert_eq!(kind, Some(clap::error::ErrorKind::DisplayHelp), "{words:?} {flag}");
+            }
+            for inner in command.get_subcommands() {
+                let words = [&words[..], &[inner.get_name().to_owned()]].concat();
+                waiting.push((words, inner.clone()));
+            }
+        }
+    }
 }

@@ -59,6 +59,21 @@ fn an_outage_beyond_the_runs_patience_fails_it_and_keeps_the_counters() {
 }
 
 #[test]
+fn a_monitor_is_crashed_only_in_the_runs_that_have_it() {
+    let desk = Desk::new();
+    let recoveries = |modes: &str, fault: &str| -> Vec<usize> {
+        let flags = format!("{SMALL} --mode {modes} --predicate 0=0");
+        let lists = desk.simulate(&flags, &[fault]).exits(0).column("recoveries");
+        lists.iter().map(|list| list.as_array().unwrap().len()).collect()
+    };
+    assert_eq!(recoveries("eve-as", "at 1s crash monitor 0 for 1s"), [1]);
+    assert_eq!(recoveries("eve-as,rollback", "at 1s crash monitor 2 for 1s"), [0, 1]);
+    desk.simulate(&format!("{SMALL} --predicate 0=0"), &["at 1s crash monitor 2 for 1s"])
+        .exits(2)
+        .says("monitors are 0 to 0");
+}
+
+#[test]
 fn a_dead_monitor_is_reported_and_its_count_withheld() {
     let flags = format!("{SMALL} --mode rollback");
     let ran = Desk::new().simulate(&flags, &["at 1s crash monitor 2 for 9s"]).exits(0);

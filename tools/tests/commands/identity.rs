@@ -58,7 +58,7 @@ fn a_setting_counts_by_its_value_whether_or_not_it_was_typed() {
         "--rtt 5000us",
         "--rtt 5ms/5ms",
         "--rtt 5ms --heartbeat 10s --route master --quorum 1,1 --clients 12",
-        "--rtt 5ms --monitors 5",
+        "--rtt 5ms --monitors 5 --in-flight 4 --mode eve-as,rollback,fast",
     ];
     for flags in same {
         assert_eq!(identity(flags), plain, "{flags}");
@@ -91,4 +91,56 @@ fn every_setting_survives_the_way_through_a_result() {
     let found = desk.simulate(flags, &["at 1s corrupt 20%"]).exits(0).says("has a result already");
     assert_eq!(found.json(), made);
     desk.vlab("rerun out").exits(0);
+}
+
+#[test]
+fn a_flag_that_no_run_uses_is_refused_even_with_its_default() {
+    let desk = Desk::new();
+    let unused = [
+        "--mode seq --in-flight 4",
+        "--mode seq --in-flight 32",
+        "--mode seq,fast --monitors 9",
+        "--mode seq --monitor-rtt 5ms",
+        "--mode seq --skew-bound 1ms",
+        "--mode fast --skip safe",
+        "--mode eve-as --clock-test",
+    ];
+    for flags in unused {
+        let flag = flags.split(' ').nth(2).unwrap();
+        let ran = desk.simulate(&format!("--graph ring:9 {flags}"), &[]);
+        ran.exits(2).says(&format!("{flag} needs"));
+    }
+    desk.simulate("--graph ring:9 --dry-run --in-flight 4 --vary mode seq fast", &[]).exits(0);
+}
+
+#[test]
+fn a_flag_that_the_program_or_the_graph_ignores_makes_no_second_run() {
+    let desk = Desk::new();
+    let planned = |flags: &str| desk.simulate(&format!("--graph ring:9 --dry-run {flags}"), &[]);
+    let picks = planned("--program matching --vary pick least coin");
+    assert_eq!(picks.exits(0).says("--pick needs --program coloring").json().len(), 1);
+    assert_eq!(planned("--vary graph-seed 1 2").exits(0).says("is ignored").json().len(), 1);
+    let both = planned("--vary program coloring matching --vary pick least coin").exits(0);
+    assert_eq!(both.column("program"), ["coloring", "coloring", "matching"]);
+}
+
+#[test]
+fn a_pick_that_one_program_ignores_is_no_variant_in_the_report() {
+    let desk = Desk::new();
+    desk.simulate(&format!("{SMALL} --mode seq,eve-as --vary program coloring matching"), &[])
+        .exits(0);
+    let report = desk.vlab("report out").exits(0).out;
+    assert!(!report.contains("eve-as, pick") && !report.contains("EVE-AS, pick"), "{report}");
+    assert!(desk.read("out/report/index.html").contains("All runs: regular:12:3, pick coin"));
+}
+
+#[test]
+fn files_of_one_shape_with_other_names_are_two_cases() {
+    let desk = Desk::new();
+    desk.write("end.txt", "hub b\nb c\n");
+    desk.write("mid.txt", "a hub\nhub c\n");
+    let flags = "--program bfs --root hub --repeat 2 --out out --vary graph end.txt mid.txt";
+    desk.simulate(flags, &[]).exits(0);
+    let report = desk.vlab("report out").exits(0).out;
+    assert_eq!(report.matches("2 converged").count(), 2, "{report}");
 }

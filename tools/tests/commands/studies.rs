@@ -127,16 +127,18 @@ fn until_ci_adds_seeds_only_where_the_interval_is_wide() {
 }
 
 #[test]
-fn a_released_folder_resumes() {
+fn a_result_without_an_identity_is_kept_and_reported_but_not_reused() {
     let desk = Desk::new();
     let released = &std::fs::read_to_string(RELEASED_SWEEP).unwrap();
     std::fs::create_dir_all(desk.0.path().join("out/eve-s-seed1")).unwrap();
     desk.write("out/eve-s-seed1/result.json", released);
-    let sweep = "--graph regular:12:3 --clients 2 --rtt 2ms/5ms --mode eve-s --repeat 2 --out out";
-    desk.simulate(sweep, &[]).exits(0).says("seed 1 has a result already");
-    assert_eq!(desk.list("out"), ["eve-s-seed1", "eve-s-seed2"]);
+    let sweep = "--graph regular:12:3 --clients 2 --rtt 2ms/5ms --pick least --mode eve-s --repeat 2 --out out";
+    desk.simulate(sweep, &[]).exits(0);
+    assert_eq!(desk.list("out").len(), 3);
     assert_eq!(&desk.read("out/eve-s-seed1/result.json"), released);
     desk.vlab("rerun out/eve-s-seed1").exits(0);
+    desk.vlab("report out").exits(0);
+    assert!(desk.read("out/report/index.html").contains("3 runs"));
 }
 
 #[test]

@@ -5,10 +5,11 @@
 
 # run_in_steps MODE MONITOR_ID...
 run_in_steps() {
-  local mode=$1 run id roles=()
+  local mode=$1 run id roles=() monitors=()
   shift
+  [ $# -eq 0 ] || monitors=(--monitors $#)
   run=$(vlab load --graph social:12 --program matching --mode "$mode" --rtt 250us/500us \
-    --clients 3 --machines 2 --monitors 2 --give-up-after 1m --time-limit 2m)
+    --clients 3 --machines 2 "${monitors[@]}" --give-up-after 1m --time-limit 2m)
   for id in "$@"; do
     vlab monitor --run "$run" --id "$id" --listen 127.0.0.1:0 >"monitor$id" &
     roles+=($!)

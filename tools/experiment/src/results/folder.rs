@@ -166,11 +166,8 @@ impl Folder {
     fn result_of(&self, wanted: &Experiment) -> Outcome<Option<RunResult>> {
         match self.read_result().or_bad_input()? {
             Some(earlier) if !earlier.is_run_of(wanted) => {
-                let difference = if earlier.spec.knows_its_files() {
-                    wanted.difference_from(&earlier.spec).unwrap_or_default()
-                } else {
-                    "it names a file by its path alone, and that file may have changed".to_owned()
-                };
+                let difference = wanted.difference_from(&earlier.spec);
+                let difference = difference.as_deref().unwrap_or("it has no identity");
                 Err(self
                     .refusal(&format!("already holds a result with other settings: {difference}")))
             }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use vlab_console::exit::Exit;
 
-use crate::spec::{Backend, Experiment};
+use crate::spec::Experiment;
 
 const FORMAT: u64 = 1;
 
@@ -75,18 +75,9 @@ impl RunResult {
         counters
     }
 
-    /// Whether this is a result of the run `wanted`, as far as it has recorded what it was.
+    /// A result without an identity did not record enough to tell.
     pub fn is_run_of(&self, wanted: &Experiment) -> bool {
-        if self.identity.is_some() {
-            return self.spec.identity() == wanted.identity();
-        }
-        let has_its_keys = match &wanted.setup.run_id {
-            Some(id) => *id == self.outcome.run,
-            None => wanted.setup.backend != Backend::Sim || self.spec.setup.run_id.is_none(),
-        };
-        has_its_keys
-            && self.spec.knows_its_files()
-            && self.spec.recorded_identity() == wanted.recorded_identity()
+        self.identity.is_some() && self.spec.identity() == wanted.identity()
     }
 
     /// Whether running it again could only repeat the experiment, and not complete it.

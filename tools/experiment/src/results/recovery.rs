@@ -20,10 +20,9 @@ fn seconds(time: Option<Duration>) -> Option<f64> {
 
 /// Sets the timetable of faults against the run's moves.
 pub fn measure(spec: &Experiment, run: &Collected, figures: &mut Figures) {
-    let is_monitored = spec.run.monitor_count() > 0;
+    let monitors = spec.run.monitor_count();
     let faults = (0..).zip(&spec.setup.faults);
-    let mut faults: Vec<_> =
-        faults.filter(|(_, fault)| is_monitored || !fault.concerns_monitor()).collect();
+    let mut faults: Vec<_> = faults.filter(|(_, fault)| fault.can_strike_with(monitors)).collect();
     faults.sort_by_key(|(_, fault)| fault.at);
     let mut strikes = Vec::new();
     let mut missed = Vec::new();

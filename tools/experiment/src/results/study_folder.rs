@@ -16,8 +16,8 @@ const NAME_DIGITS: usize = 12;
 
 pub struct StudyFolder {
     root: Folder,
-    /// What was finished when the folder was opened, by [`Experiment::recorded_identity`].
-    finished: HashMap<String, Vec<(Folder, RunResult)>>,
+    /// What was finished when the folder was opened, by [`Experiment::identity`].
+    finished: HashMap<String, (Folder, RunResult)>,
 }
 
 impl StudyFolder {
@@ -28,34 +28,20 @@ impl StudyFolder {
 
     /// Reads the results at any depth. It creates nothing.
     pub fn open(root: Folder) -> Self {
-        let mut finished = HashMap::<_, Vec<_>>::new();
-        let mut unsure = 0;
+        let mut finished = HashMap::new();
         for folder in find_result_folders(root.path()).into_iter().flatten() {
             // What cannot be read is no result of any run, and is left as it is.
             let Ok(Some(result)) = folder.read_result() else { continue };
-            unsure += usize::from(!result.spec.knows_its_files());
-            if result.is_finished() {
-                finished.entry(result.spec.recorded_identity()).or_default().push((folder, result));
+            if result.is_finished() && result.identity.is_some() {
+                finished.entry(result.spec.identity()).or_insert((folder, result));
             }
-        }
-        if unsure > 0 {
-            tracing::warn!(
-                "{unsure} older results in {} name a part file or a delay file by its path alone. \
-                 The file may have changed, so they are kept but not reused",
-                root.path().display()
-            );
         }
         Self { root, finished }
     }
 
-    /// The finished result of `wanted`. No result stands for two runs.
+    /// The finished result of `wanted`.
     pub fn take_finished(&mut self, wanted: &Experiment) -> Option<(Folder, RunResult)> {
-        if self.finished.is_empty() {
-            return None;
-        }
-        let alike = self.finished.get_mut(&wanted.recorded_identity())?;
-        let place = alike.iter().position(|(_, result)| result.is_run_of(wanted))?;
-        Some(alike.remove(place))
+        self.finished.remove(&wanted.identity())
     }
 
     /// A run's folder is `MODE-seedN`, with its identity added if `is_varied` or if another run has

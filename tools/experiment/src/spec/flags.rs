@@ -1,9 +1,12 @@
 //! The flags that describe a run.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Command, FromArgMatches};
 use delay_proxy::model::{Delay, parse_duration};
 use passive_client::Registry;
 use passive_client::run::{Layout, Mode, Predicate, Route, RunSpec, Skip, Start};
@@ -14,8 +17,9 @@ use voldemort_proto::Quorum;
 
 use super::delays::{Delays, Rtt};
 use super::program::{ProgramFlags, ProgramName};
+use super::settings::SETTINGS;
 use super::start::StartFlag;
-use super::{Backend, Environment, Experiment, Fault, Hosts, Input, Setup, USUAL_SERVERS, faults};
+use super::{Environment, Experiment, Fault, Hosts, Input, Setup, USUAL_SERVERS, faults};
 use crate::lab::explain_setting;
 
 pub const USUAL_SERVER_TIME: Duration = Duration::from_micros(200);
@@ -28,9 +32,11 @@ const LIMITS: &str = "Limits";
 
 #[derive(Clone, clap::Args)]
 pub struct RunFlags {
-    /// A graph file, - for standard input, or a generator: regular:N[:DEGREE], social:N,
-    /// planar:N, planar-uniform:N, ring:N, grid:ROWS:COLUMNS or tree:N.
+    // It comes first, because parsing the other flags uses them up.
+    #[command(flatten)]
+    given: Given,
     #[arg(long, required = true)]
+    #[arg(help = format!("A graph file, - for standard input, or one of {}", GraphSpec::GENERATORS))]
     graph: Option<GraphSpec>,
     /// A script such as hops.star, or a name from `vlab program list`.
     #[arg(long, default_value = "coloring", value_name = "NAME|FILE")]
@@ -101,10 +107,10 @@ pub struct RunFlags {
     #[arg(long, help_heading = SERVERS, value_name = "N", value_parser = role_count())]
     server_threads: Option<u32>,
     /// The part of --server-time for which a request holds a thread [default: all of it].
-    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_positive_duration, requires = "server_threads")]
+    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_positive_duration)]
     thread_time: Option<Duration>,
     /// What each key after the first adds to the time of a batch [default: 0s].
-    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_duration, requires = "server_threads")]
+    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_duration)]
     key_time: Option<Duration>,
 
     /// Log the versions read and written, and count the writes that rested on a superseded state.
@@ -136,7 +142,7 @@ pub struct RunFlags {
     #[arg(long, help_heading = VARIANTS, default_value = "10ms", value_name = "DURATION", value_parser = parse_duration)]
     skew_bound: Duration,
     /// In `fast`, the most requests that a client keeps open to one node.
-    #[arg(long, help_heading = VARIANTS, default_value_t = 32, value_name = "N")]
+    #[arg(long, help_heading = VARIANTS, default_value_t = RunSpec::default().in_flight, value_name = "N")]
     in_flight: usize,
     /// In `fast`, one key for each node, or many nodes packed into one record, which is far quicker.
     #[arg(long, help_heading = VARIANTS, default_value_t, value_parser = one_of::<Layout>(Layout::NAMES))]
@@ -172,6 +178,9 @@ impl RunFlags {
         environment: &Environment,
         registry: &Registry,
     ) -> Outcome<Experiment> {
+        if (1..self.mode.len()).any(|at| self.mode[..at].contains(&self.mode[at])) {
+            return Err(Failure::bad_input("--mode names a mode twice"));
+        }
         let setup = self.setup(input, environment)?;
         let hosts = environment.hosts.as_ref();
         let mut run = self.program_flags.spec(&self.program, registry)?;
@@ -223,13 +232,11 @@ impl RunFlags {
         let (servers, replicas) = self.servers_and_replicas(environment)?;
         let graph = self.graph()?;
         let is_part_file = matches!(self.partition, PartitionSpec::File(_));
-        let server_time = self.server_time(environment.backend)?;
+        let server_time = self.server_time()?;
         Ok(Setup {
             backend: environment.backend,
             graph: graph.to_string(),
-            graph_seed: self
-                .graph_seed
-                .filter(|_| graph.depends_on_seed() || self.read.depends_on_seed()),
+            graph_seed: self.graph_seed,
             nodes: input.source.graph.node_count(),
             graph_checksum: input.source.checksum.clone(),
             weights: self.read.weights.as_ref().map(ToString::to_string),
@@ -249,9 +256,9 @@ impl RunFlags {
             replicas,
             store: environment.cluster.as_ref().map(|cluster| cluster.store.clone()),
             hosts: environment.hosts.as_ref().map(Hosts::to_string),
-            server_time,
+            server_time: Some(server_time),
             server_threads: self.server_threads,
-            thread_time: self.thread_time.filter(|&time| Some(time) != server_time),
+            thread_time: self.thread_time.filter(|&time| time != server_time),
             key_time: self.key_time.filter(|time| !time.is_zero()),
             run_id: self.run_id.clone(),
             keep: self.keep,
@@ -273,57 +280,70 @@ impl RunFlags {
         }
     }
 
-    fn server_time(&self, backend: Backend) -> Outcome<Option<Duration>> {
+    fn server_time(&self) -> Outcome<Duration> {
         let time = self.server_time.unwrap_or(USUAL_SERVER_TIME);
-        let refusal = if backend != Backend::Sim {
-            if self.server_time.is_none() && self.server_threads.is_none() {
-                return Ok(None);
-            }
-            "--server-time and --server-threads need --sim"
-        } else if time.max(self.key_time.unwrap_or_default()) > Duration::from_secs(1) {
+        let refusal = if time.max(self.key_time.unwrap_or_default()) > Duration::from_secs(1) {
             "--server-time and --key-time must be at most 1s"
         } else if self.thread_time > Some(time) {
             "--thread-time is a part of --server-time, and cannot be longer"
         } else {
-            return Ok(Some(time));
+            return Ok(time);
         };
         Err(Failure::bad_input(refusal))
     }
 
-    /// The modes of a sweep share its flags, and each takes those that mean something to it.
-    /// This refuses a flag that none of `modes` would heed.
-    pub fn check_heeded_by(&self, modes: &[Mode]) -> Outcome<()> {
-        let is_heeded = |field: &str| {
-            modes.iter().any(|&mode| {
-                let mut spec = RunSpec::default();
-                spec.mode = mode;
-                !spec.unheeded().contains(&field)
-            })
-        };
-        let needs = [
-            (self.markers, "markers", "--markers needs a rollback mode"),
-            (self.lock_uncolored, "lock_uncolored", "--lock-uncolored needs a mode with locks"),
-            (self.clock_test, "clock_test", "--clock-test needs a rollback mode"),
-            (
-                self.switch_after != RunSpec::default().switch_after,
-                "switch_after",
-                "--switch-after needs --mode adaptive",
-            ),
-            (self.skip != Skip::None, "skip", "--skip does not apply to --mode fast"),
-            (self.layout != Layout::Nodes, "layout", "--layout needs --mode fast"),
-        ];
-        if let Some((.., why)) =
-            needs.iter().find(|(is_given, field, _)| *is_given && !is_heeded(field))
-        {
-            return Err(Failure::bad_input(why));
+    /// The runs of a command share its flags, and each takes those that mean something to it.
+    /// This finds a flag or a fault that none of `runs` uses.
+    pub fn check_used(cases: &[&Self], runs: &[&Experiment]) -> Outcome<()> {
+        for setting in SETTINGS.iter() {
+            let Some(need) = setting.need else { continue };
+            let is_given = cases.iter().any(|case| case.given.0.contains(&setting.flag));
+            if is_given && !runs.iter().any(|run| setting.is_used_by(run)) {
+                let why = format!("--{} needs {}", setting.flag, need.words);
+                if !need.is_lenient {
+                    return Err(Failure::bad_input(why));
+                }
+                tracing::warn!("{why}, so it is ignored");
+            }
         }
-        if (1..self.mode.len()).any(|at| self.mode[..at].contains(&self.mode[at])) {
-            return Err(Failure::bad_input("--mode names a mode twice"));
-        }
-        match self.fault.iter().find(|fault| fault.concerns_monitor() && !is_heeded("monitors")) {
-            Some(fault) => Err(refuse(fault, "only the rollback modes have monitors")),
+        let most_monitors = runs.iter().map(|spec| spec.run.monitor_count()).max().unwrap_or(0);
+        let mut faults = cases.iter().flat_map(|case| &case.fault);
+        match faults.find(|fault| !fault.can_strike_with(most_monitors)) {
+            Some(fault) if most_monitors == 0 => {
+                Err(refuse(fault, "only the rollback modes and --predicate have monitors"))
+            }
+            Some(fault) => {
+                Err(refuse(fault, format_args!("the monitors are 0 to {}", most_monitors - 1)))
+            }
             None => Ok(()),
         }
+    }
+}
+
+/// The flags that were typed, without their dashes.
+#[derive(Clone)]
+struct Given(BTreeSet<String>);
+
+impl clap::Args for Given {
+    fn augment_args(command: Command) -> Command {
+        command
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        command
+    }
+}
+
+impl FromArgMatches for Given {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let ids = matches.ids().map(clap::Id::as_str);
+        let typed = ids.filter(|id| matches.value_source(id) == Some(ValueSource::CommandLine));
+        Ok(Self(typed.map(|id| id.replace('_', "-")).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }
 

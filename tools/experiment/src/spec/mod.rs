@@ -1,7 +1,7 @@
 //! The description of one run: a [`RunSpec`], and what an experiment adds to it.
 //!
-//! To add a setting, give [`RunSpec`] or [`Setup`] a field, and [`RunFlags`] a flag that sets it.
-//! It then reaches the manifest, `result.json`, the identity, `--vary` and the report.
+//! To add a setting, give [`RunSpec`] or [`Setup`] a field, `settings.rs` a row for it, and
+//! [`RunFlags`] a flag that sets it.
 
 mod delays;
 pub mod faults;
@@ -11,6 +11,7 @@ mod hosts;
 mod identity;
 mod input;
 mod program;
+mod settings;
 mod start;
 
 use std::time::Duration;
@@ -25,6 +26,7 @@ pub use passive_client::Names;
 use passive_client::run::{Run, RunSpec};
 pub use program::{ProgramFlags, ProgramName, program_names, read_script};
 use serde::{Deserialize, Serialize};
+use settings::SETTINGS;
 pub use start::StartRows;
 use vlab_console::exit::{Failure, Outcome};
 
@@ -157,12 +159,21 @@ pub struct ClusterFacts {
 }
 
 impl Experiment {
-    /// Resets what the mode does not heed, and works out what the roles must know of the setup.
-    pub fn new(run: RunSpec, mut setup: Setup) -> Self {
-        let mut run = run.without_unheeded();
-        if run.monitor_count() == 0 {
-            setup.delays.monitor_rtt = None;
+    /// Gives each setting that the run does not use its default.
+    fn new(run: RunSpec, setup: Setup) -> Self {
+        let mut spec = Self { run, setup };
+        let plain = Self::default();
+        for setting in SETTINGS.iter() {
+            if !setting.is_used_by(&spec) {
+                (setting.read)(&mut spec, &(setting.write)(&plain)).expect("a default is readable");
+            }
         }
+        spec.completed()
+    }
+
+    /// Works out what the roles must know of the setup.
+    fn completed(self) -> Self {
+        let Self { mut run, mut setup } = self;
         if setup.backend == Backend::Sim {
             setup.run_id.take_if(|id| *id == simulated_run_id(run.seed));
         }
@@ -173,7 +184,6 @@ impl Experiment {
         run.changes_graph = setup.faults.iter().any(Fault::changes_graph);
         run.times_recovery = !setup.faults.is_empty();
         (run.near_rtt, run.far_rtt) = setup.delays.mean_range();
-        run.notes = serde_json::Value::Null;
         Self { run, setup }
     }
 

@@ -79,6 +79,9 @@ impl<'a> Plan<'a> {
         for _ in 0..first_seeds {
             plan.add_seed(&all_cases)?;
         }
+        let flags: Vec<_> = plan.cases.iter().map(|case| &case.flags).collect();
+        let specs: Vec<_> = plan.runs.iter().map(|run| &run.spec).collect();
+        RunFlags::check_used(&flags, &specs)?;
         Ok(plan)
     }
 

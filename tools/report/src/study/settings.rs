@@ -9,9 +9,6 @@ use vlab_experiment::spec::Setting;
 use super::fields::{MODE, SEED, show_value};
 use super::order;
 
-/// These change how a mode works, and not the problem, as in the rows of the paper's Table 3. So
-/// does any setting that some mode ignores.
-const VARIANTS: [&str; 6] = ["pick", "skip", "quorum", "audit", "trace", TIME_LIMIT];
 /// It changes no figure of a run that converged, so it is named only if nothing else differs.
 const TIME_LIMIT: &str = "time_limit_s";
 
@@ -74,6 +71,7 @@ fn settings_of(result: &RunResult) -> Vec<Setting> {
         magnitude: None,
         is_default: false,
         is_heeded: true,
+        is_variant: false,
     });
     settings
 }
@@ -163,6 +161,7 @@ impl Variable {
 /// One setting of every run.
 struct Column {
     variable: Variable,
+    is_variant: bool,
     by_contents: HashMap<Json, usize>,
     /// For each run that heeds it, its value and whether that is its default.
     cells: Vec<Option<(usize, bool)>>,
@@ -176,7 +175,12 @@ impl Column {
             values: Vec::new(),
             role: Role::Silent,
         };
-        Self { variable, by_contents: HashMap::new(), cells: Vec::new() }
+        Self {
+            variable,
+            is_variant: setting.is_variant,
+            by_contents: HashMap::new(),
+            cells: Vec::new(),
+        }
     }
 
     fn add(&mut self, run: usize, setting: Setting) {
@@ -242,7 +246,7 @@ fn assign_roles(columns: &mut [Column]) {
             || [MODE, SEED].contains(&name)
         {
             Role::Silent
-        } else if VARIANTS.contains(&name) || !column.is_always_heeded() {
+        } else if column.is_variant || !column.is_always_heeded() {
             Role::Variant
         } else {
             Role::Case
@@ -255,10 +259,11 @@ fn assign_roles(columns: &mut [Column]) {
         if variable.name == TIME_LIMIT && follows_from(columns, at, names_series) {
             columns[at].variable.role = Role::Silent;
         } else if variable.role == Role::Variant
-            && column.is_always_heeded()
             && follows_from(columns, at, |other| other.role == Role::Case)
         {
-            columns[at].variable.role = Role::Case;
+            // With one value, such as a pick that only some programs use, it tells no cases apart.
+            let has_one_value = variable.values.len() == 1;
+            columns[at].variable.role = if has_one_value { Role::Silent } else { Role::Case };
         }
     }
 }

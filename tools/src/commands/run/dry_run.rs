@@ -43,11 +43,8 @@ pub fn print(
 
 /// The shell command that makes this run alone.
 fn command_for(args: &Args, spec: &Experiment, typed: &[Typed]) -> String {
-    let unheeded = spec.run.unheeded();
-    let applies = |(flag, _): &&Typed| {
-        !matches!(flag.as_str(), "mode" | "seed")
-            && !unheeded.contains(&flag.replace('-', "_").as_str())
-    };
+    let applies =
+        |(flag, _): &&Typed| !matches!(flag.as_str(), "mode" | "seed") && spec.uses_flag(flag);
     let mut flags: Vec<Typed> = Vec::new();
     flags.extend(args.sim.then(|| ("sim".to_owned(), None)));
     flags.extend(

@@ -111,15 +111,6 @@ impl Args {
                 "--until-ci needs --repeat with the most seeds to try, {FEWEST_FOR_INTERVAL} or more"
             )));
         }
-        let mut modes = Vec::new();
-        for mode in combinations.iter().flat_map(|combination| &combination.flags.run.mode) {
-            if !modes.contains(mode) {
-                modes.push(*mode);
-            }
-        }
-        combinations
-            .iter()
-            .try_for_each(|combination| combination.flags.run.check_heeded_by(&modes))?;
         let hosts = self.hosts.as_deref().map(Hosts::read).transpose()?;
         let cases = runtime.block_on(self.cases(combinations, hosts.as_ref()))?;
         let plan =

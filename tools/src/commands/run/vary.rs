@@ -4,7 +4,7 @@
 //! and the messages that it always has.
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMatches, Parser};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use vlab_console::connect::{ClusterArgs, StoreArg};
 use vlab_console::exit::{Failure, Outcome};
 use vlab_experiment::spec::RunFlags;
@@ -18,8 +18,8 @@ const HELP: &str = "Run with each of these values of a flag, named without its d
     the value `default` leaves a flag out";
 
 /// The flags that can differ from case to case.
-#[derive(Clone, Parser)]
-#[command(no_binary_name = true, disable_help_flag = true, about = None, long_about = None)]
+#[derive(Clone, Args)]
+#[command(about = None, long_about = None)]
 pub struct CaseFlags {
     #[command(flatten)]
     pub run: RunFlags,
@@ -27,6 +27,13 @@ pub struct CaseFlags {
     pub cluster: ClusterArgs,
     #[command(flatten)]
     pub store: StoreArg,
+}
+
+impl CaseFlags {
+    /// A command of these flags alone. Settings on the struct would reach `vlab run` too.
+    fn command() -> Command {
+        Self::augment_args(Command::new("run").no_binary_name(true).disable_help_flag(true))
+    }
 }
 
 /// A flag without its dashes, and its value unless it is a switch.

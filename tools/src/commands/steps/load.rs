@@ -22,7 +22,6 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
     let [mode] = flags.mode[..] else {
         return Err(Failure::bad_input("a run has one --mode; load one run for each"));
     };
-    flags.check_heeded_by(&[mode])?;
     let input = Inputs::default().get(flags, flags.seed)?;
 
     process::block_on(async {
@@ -34,6 +33,7 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
             timeout: args.lab.cluster.timeout,
         };
         let spec = flags.describe(mode, flags.seed, &input, &environment, registry)?;
+        RunFlags::check_used(&[flags], &[&spec])?;
         input.admit(registry, &spec)?;
 
         let lab = args.lab.open().await?;

@@ -111,8 +111,13 @@ impl Fault {
         }
     }
 
-    pub fn concerns_monitor(&self) -> bool {
-        self.targets().iter().any(|target| matches!(target, Target::Monitor(_)))
+    /// False if it names a monitor beyond the first `monitors`. The modes of a command share its
+    /// faults, so such a run is made all the same, and has nothing to recover from.
+    pub fn can_strike_with(&self, monitors: u32) -> bool {
+        !self
+            .targets()
+            .iter()
+            .any(|target| matches!(*target, Target::Monitor(id) if id >= monitors))
     }
 
     pub fn draws_states(&self) -> bool {
@@ -160,11 +165,10 @@ impl Fault {
             let (kind, id, count) = match target {
                 Target::Client(id) => ("clients", id, spec.clients),
                 Target::Machine(id) | Target::Proxy(id) => ("machines", id, spec.machines),
-                Target::Monitor(id) => ("monitors", id, spec.monitors),
                 Target::Node(id) if !nodes.contains(&id) => {
                     return Err(format!("the cluster's nodes are {nodes:?}"));
                 }
-                Target::Node(_) | Target::Detector => continue,
+                Target::Node(_) | Target::Monitor(_) | Target::Detector => continue,
             };
             if id >= count {
                 return Err(format!("this run's {kind} are 0 to {}", count - 1));
