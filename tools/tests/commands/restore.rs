@@ -208,11 +208,12 @@ fn a_restore_slows_down_under_a_quota(store: &ScratchStore) {
                 Fault::Serve
             });
         }
+        // A node averages over a minute, so it takes 600 puts at once and then refuses.
         None => store.set_put_quota(0, 10),
     }
-    let dump: String = (0..500).map(|key| line(&key.to_string(), "v") + "\n").collect();
+    let dump: String = (0..700).map(|key| line(&key.to_string(), "v") + "\n").collect();
     store.piping(dump, "store restore STORE").exits(0).says("Slowing down");
-    store.vlab("store check STORE").exits(0).says("keys: 500, differing: 0");
+    store.vlab("store check STORE").exits(0).says("keys: 700, differing: 0");
 }
 
 fn on_standin() -> ScratchStore {

@@ -125,7 +125,9 @@ fn properties(id: u16) -> String {
          bdb.write.transactions=true\n\
          # Stores can use only the engines named here.\n\
          storage.configs=voldemort.store.bdb.BdbStorageConfiguration,\
-         voldemort.store.memory.InMemoryStorageConfiguration\n"
+         voldemort.store.memory.InMemoryStorageConfiguration,\
+         voldemort.store.memory.CacheStorageConfiguration,\
+         voldemort.store.readonly.ReadOnlyStorageConfiguration\n"
     )
 }
 

@@ -114,8 +114,8 @@ impl Probe<'_> {
         if self.is_offline() {
             let id = self.node.id();
             return Some(format!(
-                "node {id} has been taken offline, and serves no client until its \
-                 server.state is set to NORMAL_SERVER"
+                "node {id} has been taken offline, and serves no client; in Voldemort's admin \
+                 tool, `meta set offline=false -n {id}` brings it back"
             ));
         }
         self.round_trip.clone().err()

@@ -92,9 +92,9 @@ impl Notation {
         if let (Some(serializer), true) = (&self.serializer, self.binary) {
             return serializer.decode(stored).map_err(|error| self.unreadable(&error));
         }
-        Ok(match self.value(stored)? {
-            Value::String(text) => text.into(),
-            value => value.to_string().into(),
+        Ok(match &self.serializer {
+            Some(serializer) => serializer.show(&self.value(stored)?).into(),
+            None => hex::encode(stored).into(),
         })
     }
 
