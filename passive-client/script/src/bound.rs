@@ -161,7 +161,10 @@ impl Rules for ScriptRules {
     }
 
     fn admit(&self, _: &Graph) -> Result<(), ProgramError> {
-        Ok(())
+        self.run(|bound, eval| {
+            let Some(admit) = &bound.script.admit else { return Ok(()) };
+            bound.complaint(admit, Vec::new(), eval)?.map_or(Ok(()), Err)
+        })
     }
 
     fn legitimate(&self, all: &[Stored<'_>]) -> Result<Option<Legitimacy>, ProgramError> {
@@ -387,6 +390,19 @@ impl Bound {
             |function, value| Ok(vec![("value".to_owned(), self.cell(function, node, value)?)]);
         let Some(function) = &self.script.answer else {
             let (state, _) = self.state_of(node, own_record(records, node), eval)?;
+            // Without its quotes, a string such as "0" would be restored as another state.
+            let heap = eval.heap();
+            let is_literal =
+                |text: &str| text.is_empty() || state::decode(text.as_bytes(), heap).is_some();
+            if self.script.restore.is_none()
+                && state.unpack_str().is_some_and(is_literal)
+                && self.state_of(node, None, eval)?.0.unpack_str().is_none()
+            {
+                return single(
+                    &self.script.step,
+                    heap.alloc(self.text(&self.script.step, node, state)?),
+                );
+            }
             return single(&self.script.step, state);
         };
         let (known, _) = self.decode(records, node, eval)?;
@@ -452,13 +468,13 @@ impl Bound {
     fn call_on_all<'v>(
         &self,
         function: &Function,
-        records: &Records,
+        known: Vec<Known<'v>>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> Result<(Value<'v>, Value<'v>), ProgramError> {
         let heap = eval.heap();
-        let (known, _) = self.decode(records, 0, eval)?;
         let scene = self.scene(known, eval);
-        let nodes = records.iter().map(|&(id, _)| Node::alloc(scene, id, Sight::Unlimited, heap));
+        let nodes =
+            self.instance.graph().nodes().map(|id| Node::alloc(scene, id, Sight::Unlimited, heap));
         let arguments = [heap.alloc(AllocList(nodes))];
         let verdict = self.call_within(self.check_limits, function, &arguments, eval).map_err(
             |explained| ProgramError::new(format!("{explained} (in {})", function.name)),
@@ -472,7 +488,8 @@ impl Bound {
         eval: &mut Evaluator<'_, '_, '_>,
     ) -> Result<Option<Legitimacy>, ProgramError> {
         let Some(legitimate) = &self.script.legitimate else { return Ok(None) };
-        let (verdict, scene) = self.call_on_all(legitimate, records, eval)?;
+        let (known, _) = self.decode(records, 0, eval)?;
+        let (verdict, scene) = self.call_on_all(legitimate, known, eval)?;
         let holds = verdict.unpack_bool().ok_or_else(|| {
             ProgramError::new(format!(
                 "{}: legitimate must return True or False, not {}",
@@ -489,13 +506,25 @@ impl Bound {
         eval: &mut Evaluator<'_, '_, '_>,
     ) -> Result<Check, ProgramError> {
         let Some(check) = &self.script.check else { return Ok(Check::Absent) };
-        let (verdict, _) = self.call_on_all(check, records, eval)?;
+        let (known, _) = self.decode(records, 0, eval)?;
+        Ok(self.complaint(check, known, eval)?.map_or(Check::Passed, Check::Failed))
+    }
+
+    /// What `check` or `admit` finds wrong.
+    fn complaint<'v>(
+        &self,
+        function: &Function,
+        known: Vec<Known<'v>>,
+        eval: &mut Evaluator<'v, '_, '_>,
+    ) -> Result<Option<ProgramError>, ProgramError> {
+        let (verdict, _) = self.call_on_all(function, known, eval)?;
         match verdict.unpack_str() {
-            Some(flaw) => Ok(Check::Failed(ProgramError::new(explain::one_line(flaw)))),
-            None if verdict.is_none() => Ok(Check::Passed),
+            Some(flaw) => Ok(Some(ProgramError::new(explain::one_line(flaw)))),
+            None if verdict.is_none() => Ok(None),
             None => Err(ProgramError::new(format!(
-                "{}: check must return None, or a string that says what is wrong, not {}",
-                self.script.origin.place_of("check"),
+                "{}: {} must return None, or a string that says what is wrong, not {}",
+                self.script.origin.place_of(function.name),
+                function.name,
                 verdict.get_type()
             ))),
         }

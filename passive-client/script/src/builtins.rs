@@ -18,7 +18,7 @@ use starlark::values::{
 };
 use starlark::{starlark_module, starlark_simple_value};
 
-use super::meter;
+use super::{bools, meter};
 
 /// The standard names whose cost does not grow with an argument.
 const FREE: &[&str] = &["None", "True", "False", "bool", "len", "type"];
@@ -73,7 +73,7 @@ fn additions(builder: &mut GlobalsBuilder) {
         meter::weigh(items, heap)?;
         items.iterate(heap)?.try_fold(heap.alloc(0), |total, item| {
             meter::weigh(total, heap)?;
-            total.add(item, heap)
+            total.add(bools::as_number(item, heap), heap)
         })
     }
 
@@ -102,15 +102,26 @@ fn payments(builder: &mut GlobalsBuilder) {
         Ok(value)
     }
 
-    /// The right side of `in`.
-    fn __vlab_searched<'v>(
-        #[starlark(require = pos)] value: Value<'v>,
+    fn __vlab_equal<'v>(
+        #[starlark(require = pos)] left: Value<'v>,
+        #[starlark(require = pos)] right: Value<'v>,
         heap: Heap<'v>,
-    ) -> starlark::Result<Value<'v>> {
-        if !matches!(value.get_type(), "dict" | "set" | "range") {
-            meter::weigh(value, heap)?;
+    ) -> starlark::Result<bool> {
+        // A comparison ends with the smaller operand, so either may pay for it.
+        meter::weigh(right, heap)?;
+        bools::equal(left, right, heap)
+    }
+
+    fn __vlab_in<'v>(
+        #[starlark(require = pos)] item: Value<'v>,
+        #[starlark(require = pos)] items: Value<'v>,
+        heap: Heap<'v>,
+    ) -> starlark::Result<bool> {
+        meter::weigh(item, heap)?;
+        if !matches!(items.get_type(), "dict" | "set" | "range") {
+            meter::weigh(items, heap)?;
         }
-        Ok(value)
+        bools::is_in(item, items, heap)
     }
 
     /// The right side of `+=` and `|=`, which change a list or a dict in place and copy the rest.
@@ -151,7 +162,8 @@ fn payments(builder: &mut GlobalsBuilder) {
             ("string", _) => Cost::TimesArguments,
             ("list", "index" | "remove") => Cost::Whole,
             (_, "add" | "append" | "extend" | "get" | "setdefault" | "update") => Cost::Nothing,
-            (_, "discard" | "insert" | "pop" | "popitem" | "remove") => Cost::Shift,
+            ("dict", "pop") | ("set", "remove") => Cost::Removal,
+            (_, "discard" | "insert" | "pop" | "popitem") => Cost::Shift,
             _ => Cost::Length,
         };
         Ok(heap.alloc_complex_no_freeze(Method { function, receiver, cost }))
@@ -215,6 +227,8 @@ enum Cost {
     Nothing,
     /// It moves the items along by one.
     Shift,
+    /// It shifts too. If the item is missing, its error prints all the others.
+    Removal,
     Length,
     Whole,
     /// As `join`, `replace` and `format` can.
@@ -227,6 +241,14 @@ struct Method<'v> {
     function: Value<'v>,
     receiver: Value<'v>,
     cost: Cost,
+}
+
+impl<'v> Method<'v> {
+    /// Whether the only argument is missing from the receiver.
+    fn lacks_item(&self, arguments: &Arguments<'v, '_>, heap: Heap<'v>) -> starlark::Result<bool> {
+        let positional: SmallVec<[_; 2]> = arguments.positions(heap)?.collect();
+        Ok(positional.len() == 1 && !self.receiver.is_in(positional[0])?)
+    }
 }
 
 #[starlark_value(type = "function")]
@@ -243,7 +265,10 @@ impl<'v> StarlarkValue<'v> for Method<'v> {
         let result = call(self.function, arguments, eval, |weight| {
             let steps = match self.cost {
                 Cost::Nothing => 0,
-                Cost::Shift => length() / ITEMS_SHIFTED_PER_STEP,
+                Cost::Removal if self.lacks_item(arguments, heap)? => {
+                    meter::weigh(self.receiver, heap).map(|_| 0)?
+                }
+                Cost::Shift | Cost::Removal => length() / ITEMS_SHIFTED_PER_STEP,
                 Cost::Length => length(),
                 Cost::Whole => meter::weigh(self.receiver, heap).map(|_| 0)?,
                 Cost::TimesArguments => meter::weigh(self.receiver, heap)?.saturating_mul(weight),

@@ -46,6 +46,7 @@ pub struct Compiled {
     pub restore: Option<Function>,
     pub legitimate: Option<Function>,
     pub states: Option<Function>,
+    pub admit: Option<Function>,
     pub radius: u8,
     pub params: Params,
     pub params_dict: Option<OwnedFrozenValue>,
@@ -141,6 +142,7 @@ impl Definitions {
             // These are also natural names for a constant or a helper, which is then no hook.
             legitimate: self.function("legitimate", &["nodes"]).unwrap_or(None),
             states: self.function("states", &["node"]).unwrap_or(None),
+            admit: self.function("admit", &["nodes"]).unwrap_or(None),
             radius: match self.get("radius").map(|radius| radius.unpack_i32()) {
                 None | Some(Some(1)) => 1,
                 Some(Some(2)) => 2,

@@ -22,9 +22,21 @@ const PYTHON_HABITS: &[(&str, &str)] = &[
     ("for", "there are no generators or set comprehensions; write [x for x in xs]"),
 ];
 
+/// The same, for the habits that only the parser's words give away.
+const PYTHON_SYNTAX: &[(&str, &str)] = &[
+    ("not associative", "comparisons do not chain; write 0 <= x and x < 5"),
+    ("',', expected symbol ':'", SET_LITERAL),
+    ("'}', expected symbol ':'", SET_LITERAL),
+    ("':', expected f-string", NUMBER_FORMAT),
+];
+const SET_LITERAL: &str = "braces make only dicts; for a set, write set([1, 2])";
+const BOOL_AS_NUMBER: &str = "a bool is no number here; write int(x)";
+const NUMBER_FORMAT: &str =
+    "a format has no width or precision; for two decimals, write \"%s\" % (int(x * 100) / 100)";
+
 /// Why a node may lack one of its fields.
 const MISSING_FIELDS: &[(&str, &str)] = &[
-    ("`node` has no attribute `state`", "start, random, states and restore see no states"),
+    ("`node` has no attribute `state`", "admit, start, random, states and restore see no states"),
     ("`node` has no attribute `weight`", "only a neighbor has a weight"),
     (
         "`node` has no attribute `neighbors`",
@@ -37,6 +49,17 @@ const ADVICE: &[(&str, &str)] = &[
     ("on type `node`", "a node has id, name, state, neighbors, is_root, n, max_degree and params"),
     ("on type `dice`", "the dice have below(n), choice(list) and chance(p)"),
     ("`default`", "min and max take no default; add it to the list"),
+    ("Unsupported format character", NUMBER_FORMAT),
+    ("inside replacement field", NUMBER_FORMAT),
+    ("`.count` not supported", "write len([x for x in xs if x == wanted])"),
+    ("`.sort` not supported", "write xs = sorted(xs)"),
+    ("`.reverse` not supported", "write xs = reversed(xs)"),
+    ("`.copy` not supported", "write list(xs), dict(xs) or set(xs)"),
+    ("`round` not found", "write int((x + 0.5) // 1)"),
+    ("`bool` and `int`", BOOL_AS_NUMBER),
+    ("`int` and `bool`", BOOL_AS_NUMBER),
+    ("`bool` and `bool`", BOOL_AS_NUMBER),
+    ("`int`, but got `bool", BOOL_AS_NUMBER),
 ];
 
 /// Where the lines of a rewritten script came from.
@@ -83,6 +106,7 @@ pub fn syntax_error(name: &str, error: &starlark::Error) -> String {
     let Some(span) = error.span() else { return format!("{name}: {message}") };
     let begin = span.resolve_span().begin;
     let habit = PYTHON_HABITS.iter().find(|(word, _)| *word == span.source_span());
+    let habit = habit.or_else(|| PYTHON_SYNTAX.iter().find(|(words, _)| message.contains(words)));
     let advice = habit.map_or_else(String::new, |(_, advice)| format!(" ({advice})"));
     format!("{name}:{}:{}: {message}{advice}", begin.line + 1, begin.column + 1)
 }

@@ -3,6 +3,7 @@
 //! A script reaches every role through the store, which anybody can write to. So it runs with no
 //! access to the host, and a meter bounds each call of it.
 
+mod bools;
 mod bound;
 #[expect(unsafe_code, reason = "starlark's derive macros implement its unsafe marker traits")]
 mod builtins;

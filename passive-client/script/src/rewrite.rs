@@ -1,7 +1,7 @@
 //! Prints a script again, so that each operation whose cost depends on its operands pays for them
 //! first. `a + b` becomes `weigh(a) + weigh(b)`; the functions are in [`builtins`](super::builtins).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use starlark::codemap::{CodeMap, Span};
 use starlark::syntax::AstModule;
@@ -34,24 +34,41 @@ pub struct Refusal(pub usize, pub &'static str);
 /// `params` is a dict, as source. It is merged into the script's `params` as soon as that is set,
 /// so that a constant derived from it follows too.
 pub fn rewrite(module: &AstModule, params: Option<&str>) -> Result<Rewritten, Refusal> {
+    // A call may stand above the assignment of its name, so a first printing finds the variables.
+    let variables = print(module, params, BTreeSet::new()).variables;
+    let printer = print(module, params, variables);
+    printer.refusal.map_or(Ok(printer.out), Err)
+}
+
+fn print<'a>(
+    module: &AstModule,
+    params: Option<&'a str>,
+    variables: BTreeSet<String>,
+) -> Printer<'a> {
     let mut printer = Printer {
         script: module.file_span(module.statement().span).file,
         params,
         out: Rewritten { source: String::new(), lines: vec![1], definitions: BTreeMap::new() },
+        variables,
         indent: 0,
         depth: 0,
         is_in_function: false,
         refusal: None,
     };
     printer.statement(module.statement());
-    printer.put("\n");
-    printer.refusal.map_or(Ok(printer.out), Err)
+    printer.put(
+        "
+",
+    );
+    printer
 }
 
 struct Printer<'a> {
     script: CodeMap,
     params: Option<&'a str>,
     out: Rewritten,
+    /// The names that are bound by anything but `def`. Any other name is a function.
+    variables: BTreeSet<String>,
     indent: usize,
     depth: usize,
     is_in_function: bool,
@@ -66,6 +83,15 @@ fn is_tiny(expression: &AstExpr) -> bool {
         Expr::Dot(_, field) => matches!(field.as_str(), "id" | "n" | "weight" | "max_degree"),
         Expr::Not(_) => true,
         _ => false,
+    }
+}
+
+/// False if no comparison with the value can set a bool against a number.
+fn may_mix_bools(expression: &AstExpr) -> bool {
+    match &expression.node {
+        Expr::Literal(AstLiteral::String(_)) => false,
+        Expr::Identifier(name) => name.ident != "None",
+        _ => true,
     }
 }
 
@@ -141,6 +167,11 @@ impl Printer<'_> {
             self.refuse(span, "None, True and False cannot be given another value");
         }
         self.put(name)
+    }
+
+    fn variable(&mut self, name: &str, span: Span) -> &mut Self {
+        self.variables.insert(name.to_owned());
+        self.bound(name, span)
     }
 
     fn note_definition(&mut self, name: &str, span: Span) {
@@ -228,7 +259,7 @@ impl Printer<'_> {
 
     fn target(&mut self, target: &AstAssignTarget) -> &mut Self {
         self.nested(target.span, |printer| match &target.node {
-            AssignTarget::Identifier(name) => _ = printer.bound(&name.ident, target.span),
+            AssignTarget::Identifier(name) => _ = printer.variable(&name.ident, target.span),
             AssignTarget::Tuple(parts) => {
                 printer.put("(").each(parts, |printer, part| _ = printer.target(part)).put(")");
             }
@@ -248,12 +279,12 @@ impl Printer<'_> {
             match &parameter.node {
                 Parameter::Slash => self.put("/"),
                 Parameter::NoArgs => self.put("*"),
-                Parameter::Normal(name, _, None) => self.bound(&name.ident, span),
+                Parameter::Normal(name, _, None) => self.variable(&name.ident, span),
                 Parameter::Normal(name, _, Some(default)) => {
-                    self.bound(&name.ident, span).put("=").group(default)
+                    self.variable(&name.ident, span).put("=").group(default)
                 }
-                Parameter::Args(name, _) => self.put("*").bound(&name.ident, span),
-                Parameter::KwArgs(name, _) => self.put("**").bound(&name.ident, span),
+                Parameter::Args(name, _) => self.put("*").variable(&name.ident, span),
+                Parameter::KwArgs(name, _) => self.put("**").variable(&name.ident, span),
             };
         }
         self
@@ -309,12 +340,7 @@ impl Printer<'_> {
                 self.put("__vlab_method(").expression(object).put(", \"").put(name).put("\")")
             }
             Expr::Call(function, arguments) => {
-                match &function.node {
-                    Expr::Dot(list, name) if name.as_str() == "append" => {
-                        self.group(list).put(".append")
-                    }
-                    _ => self.group(function),
-                };
+                self.callee(function);
                 self.put("(").each(&arguments.args, |printer, one| printer.argument(one)).put(")")
             }
             Expr::Index(parts) => self.group(&parts.0).put("[").weighed(&parts.1).put("]"),
@@ -350,20 +376,44 @@ impl Printer<'_> {
         }
     }
 
+    /// Calling what is no function fails, and the interpreter then prints all of that value.
+    fn callee(&mut self, function: &AstExpr) -> &mut Self {
+        match &function.node {
+            Expr::Dot(list, name) if name.as_str() == "append" => self.group(list).put(".append"),
+            Expr::Dot(_, name)
+                if !matches!(name.as_str(), "state" | "params" | "neighbors" | "neighbours") =>
+            {
+                self.group(function)
+            }
+            Expr::Identifier(name) if !self.variables.contains(&name.ident) => self.group(function),
+            _ => self.weighed(function),
+        }
+    }
+
+    /// A call of one of the functions that stand in for an operator.
+    fn operation(&mut self, function: &str, left: &AstExpr, right: &AstExpr) -> &mut Self {
+        self.put(function).put("(").expression(left).put(", ").expression(right).put(")")
+    }
+
     fn binary(&mut self, left: &AstExpr, operator: BinOp, right: &AstExpr) -> &mut Self {
         use BinOp::*;
         let sign = operator.to_string();
         match operator {
             Or | And => self.expression(left).put(&sign).expression(right),
+            Equal if may_mix_bools(left) && may_mix_bools(right) => {
+                self.operation("__vlab_equal", left, right)
+            }
+            NotEqual if may_mix_bools(left) && may_mix_bools(right) => {
+                self.operation("not __vlab_equal", left, right)
+            }
             // A comparison ends with the smaller operand, so either may pay for it.
             Equal | NotEqual | Less | Greater | LessOrEqual | GreaterOrEqual => {
                 self.expression(left).put(&sign);
                 if is_tiny(left) { self.expression(right) } else { self.weighed(right) }
             }
-            In | NotIn => self.weighed(left).put(&sign).put("__vlab_searched").group(right),
-            Multiply => {
-                self.put("__vlab_times(").expression(left).put(", ").expression(right).put(")")
-            }
+            In => self.operation("__vlab_in", left, right),
+            NotIn => self.operation("not __vlab_in", left, right),
+            Multiply => self.operation("__vlab_times", left, right),
             Add | Subtract | Percent | Divide | FloorDivide | BitAnd | BitOr | BitXor
             | LeftShift | RightShift => self.weighed(left).put(&sign).weighed(right),
         }

@@ -122,6 +122,83 @@ fn work_and_memory_are_bounded_with_the_place_named() {
 }
 
 #[test]
+fn no_error_prints_a_value_that_is_too_large() {
+    let huge = "x = (1,)\nfor _ in range(31): x = (x, x, x, x)\n";
+    let uses = [
+        "x()",
+        "[x][0]()",
+        "(lambda f: f())(x)",
+        "(lambda *f: f())(x)",
+        "[f() for f in [x]]",
+        "(x if x else len)()",
+        "{'a': x}.pop('b')",
+        "[x].remove(1)",
+        "[1][x]",
+        "{}[x]",
+        "x.append(1)",
+        "dice.chance(x)",
+        "len(x, x)",
+        "x == x",
+        "1 in x",
+        "x < 1",
+        "node.params.get(x)",
+    ];
+    for used in uses {
+        assert_says(step(&format!("{huge}return {used}")), &["t.star:4"]);
+    }
+    assert_says(step(&format!("{huge}node.neighbors.append(x)\nnode.neighbors()")), &["t.star:5"]);
+    let defined_later = format!("def call(): return x()\n{huge}return call()");
+    assert_says(step(&defined_later), &["t.star:2", "steps"]);
+    assert_eq!(step(&format!("{huge}return {{'a': x}}.pop('b', 5)")).unwrap(), "5");
+}
+
+#[test]
+fn a_habit_of_python_works_or_is_told_what_to_write() {
+    let mixed = "write int(x)";
+    let refused = [
+        ("0 <= node.id < 5", "0 <= x and x < 5"),
+        ("{1, 2}", "set([1, 2])"),
+        ("{1}", "set([1, 2])"),
+        ("'%.2f' % 0.5", "int(x * 100) / 100"),
+        ("'{:.2f}'.format(0.5)", "int(x * 100) / 100"),
+        ("f'{node:.2f}'", "int(x * 100) / 100"),
+        ("[1].count(1)", "len([x for x in xs"),
+        ("[1].sort()", "sorted(xs)"),
+        ("round(0.5)", "int((x + 0.5) // 1)"),
+        ("True + 1", mixed),
+        ("[5, 6][True]", mixed),
+        ("True == 1", mixed),
+        ("node.state != False", mixed),
+        ("(2, [1.0]) == (2, [True])", mixed),
+        ("{'a': True} == {'a': 1}", mixed),
+        ("1 in [False, True]", mixed),
+        ("True not in {1: 2}", mixed),
+        ("0 in set([False])", mixed),
+    ];
+    for (habit, advice) in refused {
+        assert_says(step(&format!("return {habit}")), &["t.star:2", advice]);
+    }
+    let working = [
+        ("sum([True, False, 2 > 1, 0.5])", "2.5"),
+        ("(True == 2, (1, 2) != (True, 3), [1] == (True,))", "(False, True, False)"),
+        ("(1 in [True, 1], 1 in range(3, 5), 'a' not in 'b')", "(True, False, True)"),
+        ("('%s' % (int(0.256 * 100) / 100), int((-1.7 + 0.5) // 1))", r#"("0.25", -2)"#),
+    ];
+    for (habit, value) in working {
+        assert_eq!(step(&format!("return {habit}")).as_deref(), Ok(value), "{habit}");
+    }
+}
+
+#[test]
+fn admit_refuses_a_graph_in_its_own_words() {
+    let with = |most| {
+        let admit = format!("def admit(nodes): return 'too many' if len(nodes) > {most} else None");
+        load_with(&(script("pass") + &admit), &[]).map(drop)
+    };
+    assert_eq!([with(2), with(3)], [Err(ProgramError::new("too many")), Ok(())]);
+}
+
+#[test]
 fn a_script_that_does_not_load_is_refused_with_its_line() {
     let deep = format!("x = {}1{}", "(-".repeat(5000), ")".repeat(5000));
     let cases = [
@@ -192,6 +269,12 @@ fn an_answer_has_columns_and_a_check_has_three_outcomes() {
     assert_eq!(plain.check(&states), Ok(Check::Absent));
     for (cell, state) in ["", "a b", "(1, 2)"].into_iter().zip(states) {
         assert_eq!(plain.restore(0, &[("value", cell)]).unwrap(), state);
+    }
+
+    let look_alikes = [r#""0""#, r#""""#, r#""None""#];
+    assert_eq!(plain.columns(&look_alikes).unwrap()[0].cells, look_alikes);
+    for state in look_alikes {
+        assert_eq!(plain.restore(0, &[("value", state)]).unwrap(), state);
     }
 
     let more = "def answer(node): return {'next': node.neighbors[-1], 'id': node.id}\n\
