@@ -1,7 +1,9 @@
 //! Colours each node once and never looks again, so one stale read can spoil the answer.
 
-use super::{check, decode_optional, encode_optional, free_colors};
-use crate::{Answer, Dice, Graph, NodeId, Place, Program, ProgramError, View, value_cell};
+use super::check;
+use super::common::{decode_optional, encode_optional, free_colors};
+use crate::program::value_cell;
+use crate::{Answer, Dice, Graph, NodeId, Place, Program, ProgramError, View};
 
 pub struct ColorOnce;
 

@@ -1,6 +1,7 @@
 //! General colouring, with at most one colour more than the degree.
 
-use super::{check, free_colors};
+use super::check;
+use super::common::free_colors;
 use crate::{Answer, Dice, Graph, NodeId, Pick, Place, Program, ProgramError, View};
 
 #[derive(Default)]

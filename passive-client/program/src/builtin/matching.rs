@@ -1,7 +1,9 @@
 //! Maximal matching after Manne, Mjelde, Pilard and Tixeuil.
 
-use super::{check, decode_optional, encode_optional};
-use crate::{Answer, Dice, Graph, NodeId, Place, Program, ProgramError, View, value_cell};
+use super::check;
+use super::common::{decode_optional, encode_optional};
+use crate::program::value_cell;
+use crate::{Answer, Dice, Graph, NodeId, Place, Program, ProgramError, View};
 
 #[derive(Default)]
 pub struct Matching {

@@ -1,8 +1,10 @@
 //! Six-colouring after Ghosh and Karaata: orient the edges so that at most five leave each node,
 //! and let each node avoid the colours that it points to.
 
-use super::{check, free_colors};
-use crate::{Answer, Dice, Graph, NodeId, Place, Program, ProgramError, View, value_cell};
+use super::check;
+use super::common::free_colors;
+use crate::program::value_cell;
+use crate::{Answer, Dice, Graph, NodeId, Place, Program, ProgramError, View};
 
 const COLORS: usize = 6;
 
