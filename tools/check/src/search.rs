@@ -1,8 +1,9 @@
-//! Searching a small graph's configurations for a wrong final state, an error or a livelock.
+//! Searching a small graph's configurations for a wrong final state, an error, a relapse or a
+//! livelock.
 //!
-//! A livelock is a set of configurations inside which the daemon can stay whatever the dice give,
-//! while it visits every node that stays enabled. Real clients sweep all their nodes, so a cycle
-//! that starves a node is none.
+//! A livelock is a set of illegitimate configurations inside which the daemon can stay whatever the
+//! dice give, while it visits every node that stays enabled. Real clients sweep all their nodes, so
+//! a cycle that starves a node is none.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -10,10 +11,12 @@ use passive_program::ProgramError;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 
-use super::counterexample::Move;
-use super::space::{Action, NodeSet, Space, Vertex, members};
-use super::{Counterexample, Daemon, Flaw, Searched, Subject};
+use crate::execution::Move;
+use crate::space::{Action, NodeSet, Space, Vertex, members};
+use crate::subject::RELAPSE;
+use crate::{Counterexample, Daemon, Flaw, Subject};
 
 /// The configurations of a livelock from which a short cycle is sought.
 const CYCLE_STARTS: usize = 20;
@@ -23,12 +26,18 @@ type Step = (NodeSet, usize);
 /// Some configurations, each with the actions that cannot leave them.
 type Trap<'a> = BTreeMap<usize, Vec<&'a Action>>;
 
+#[derive(Default, Serialize)]
+pub struct Searched {
+    pub graphs: usize,
+    /// Those on which it reached every configuration that follows from the states drawn.
+    pub exhausted_graphs: usize,
+    pub configurations: usize,
+}
+
 struct Path {
     start: usize,
     steps: Vec<Step>,
     flaw: (Flaw, String),
-    /// The configurations on which a livelock rests.
-    trap: Vec<usize>,
 }
 
 /// The shortest counterexample for each of `daemons` that has one.
@@ -56,20 +65,10 @@ fn search_space(
     daemons: &[Daemon],
     budget: usize,
 ) -> Result<Vec<Counterexample>, ProgramError> {
-    loop {
-        space.explore(budget)?;
-        let ends: Vec<_> = (0..space.vertices.len()).map(|at| flaw_at(space, at)).collect();
-        let shortest = |&daemon| Some((daemon, Search::new(space, daemon).shortest(&ends)?));
-        let searchable = daemons.iter().filter(|&&daemon| daemon != Daemon::Stale);
-        let paths: Vec<_> = searchable.filter_map(shortest).collect();
-        let mut is_in_doubt = false;
-        for &vertex in paths.iter().flat_map(|(_, path)| &path.trap) {
-            is_in_doubt |= space.has_rare_outcome(vertex)?;
-        }
-        if !is_in_doubt {
-            return Ok(paths.into_iter().map(|(daemon, path)| path.told(space, daemon)).collect());
-        }
-    }
+    space.explore(budget)?;
+    let ends: Vec<_> = (0..space.vertices.len()).map(|at| flaw_at(space, at)).collect();
+    let shortest = |&daemon| Some(Search::new(space, daemon).shortest(&ends)?.told(space, daemon));
+    Ok(daemons.iter().filter(|&&daemon| daemon != Daemon::Stale).filter_map(shortest).collect())
 }
 
 fn flaw_at(space: &Space<'_>, at: usize) -> Option<(Flaw, String)> {
@@ -136,16 +135,31 @@ impl<'a> Search<'a> {
         let to_end = self.reached.iter().find_map(|&end| {
             let flaw = ends[end].clone()?;
             let (start, steps) = self.way_to(end);
-            Some(Path { start, steps, flaw, trap: Vec::new() })
+            Some(Path { start, steps, flaw })
         });
         let livelocks = self.traps().into_iter().filter_map(|trap| self.livelock_in(&trap));
-        to_end.into_iter().chain(livelocks).min_by_key(|path| path.steps.len())
+        let paths = to_end.into_iter().chain(self.relapse()).chain(livelocks);
+        paths.min_by_key(|path| (path.flaw.0 != Flaw::Error, path.steps.len()))
+    }
+
+    fn relapse(&self) -> Option<Path> {
+        let leaves = |&(_, to): &Step| {
+            let to = &self.vertices[to];
+            to.is_explored && to.error.is_none() && !to.is_legitimate
+        };
+        self.reached.iter().filter(|&&at| self.vertices[at].is_legitimate).find_map(|&at| {
+            let step = self.actions(at).flat_map(steps_of).find(leaves)?;
+            let (start, mut steps) = self.way_to(at);
+            steps.push(step);
+            Some(Path { start, steps, flaw: (Flaw::Relapse, RELAPSE.to_owned()) })
+        })
     }
 
     /// The largest strongly connected sets that the daemon need never leave.
     fn traps(&self) -> Vec<Trap<'a>> {
         let whole = |at| self.actions(at).filter(|action| !action.is_partial).collect();
-        let mut staying: Trap<'a> = self.reached.iter().map(|&at| (at, whole(at))).collect();
+        let illegitimate = self.reached.iter().filter(|&&at| !self.vertices[at].is_legitimate);
+        let mut staying: Trap<'a> = illegitimate.map(|&at| (at, whole(at))).collect();
         loop {
             staying.retain(|_, actions| !actions.is_empty());
             let mut links = DiGraph::<(), ()>::new();
@@ -191,12 +205,7 @@ impl<'a> Search<'a> {
                 reason += " Other throws of the dice give no way out.";
             }
             let flaw = (Flaw::Livelock, reason);
-            Some(Path {
-                start,
-                steps: [way, cycle].concat(),
-                flaw,
-                trap: trap.keys().copied().collect(),
-            })
+            Some(Path { start, steps: [way, cycle].concat(), flaw })
         });
         paths.min_by_key(|path| path.steps.len())
     }
@@ -257,7 +266,7 @@ impl Path {
                 new: next[node as usize].to_owned(),
                 stale: Vec::new(),
             });
-            found.steps.push(moves.collect());
+            found.execution.steps.push(moves.collect());
             states = next;
         }
         found

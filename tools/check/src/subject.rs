@@ -1,8 +1,39 @@
-//! The graphs on which a program is checked.
+//! A program on one graph, and what can be wrong with it.
+
+use std::fmt;
 
 use passive_program::{Check, Graph, InMemory, NodeId, ProgramError};
+use serde::Serialize;
 
-use super::Flaw;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Flaw {
+    /// No node is enabled, and the check fails or the states are not legitimate.
+    Wrong,
+    /// Some steps can repeat for ever, outside the legitimate states.
+    Livelock,
+    /// A step leaves the legitimate states.
+    Relapse,
+    /// A trial reached its limit of rounds.
+    NoEnd,
+    /// A rule, the answer or the check failed.
+    Error,
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Wrong => "a wrong final state",
+            Self::Livelock => "a livelock",
+            Self::Relapse => "a relapse",
+            Self::NoEnd => "no end",
+            Self::Error => "an error",
+        })
+    }
+}
+
+pub const DEAD_END: &str = "No node is enabled, and the states are not legitimate.";
+pub const RELAPSE: &str = "The states were legitimate before the last step, and are not after it.";
 
 /// A program on one graph.
 pub struct Subject {
@@ -13,19 +44,26 @@ pub struct Subject {
 
 impl Subject {
     /// What is wrong with states in which no node is enabled. Otherwise, whether they were checked.
-    pub fn judge(&self, states: &[impl AsRef<str>]) -> Result<bool, (Flaw, String)> {
+    pub(crate) fn judge(&self, states: &[impl AsRef<str>]) -> Result<bool, (Flaw, String)> {
+        let legitimacy = self.rules.legitimate(states).map_err(|error| self.failure(&error))?;
+        if legitimacy.as_ref().is_some_and(|legitimacy| !legitimacy.holds) {
+            return Err((Flaw::Wrong, DEAD_END.to_owned()));
+        }
         self.rules.columns(states).map_err(|error| self.failure(&error))?;
         match self.rules.check(states).map_err(|error| self.failure(&error))? {
-            Check::Failed(why) => Err((Flaw::Wrong, self.describe(&why))),
-            check => Ok(check == Check::Passed),
+            Check::Failed(why) => {
+                let why = self.describe(&why);
+                Err((Flaw::Wrong, format!("No node is enabled, and the check says: {why}")))
+            }
+            check => Ok(check == Check::Passed || legitimacy.is_some()),
         }
     }
 
-    pub fn failure(&self, error: &ProgramError) -> (Flaw, String) {
+    pub(crate) fn failure(&self, error: &ProgramError) -> (Flaw, String) {
         (Flaw::Error, self.describe(error))
     }
 
-    fn describe(&self, error: &ProgramError) -> String {
+    pub fn describe(&self, error: &ProgramError) -> String {
         error.describe(|node| self.graph.name(node).into_owned())
     }
 }

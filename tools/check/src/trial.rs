@@ -5,11 +5,14 @@ use std::rc::Rc;
 
 use passive_program::{Dice, NodeId, ProgramError};
 
-use super::counterexample::{Move, STEPS_SHOWN};
-use super::{Counterexample, Daemon, Flaw, Subject};
+use crate::execution::{Move, STEPS_SHOWN};
+use crate::subject::RELAPSE;
+use crate::{Counterexample, Daemon, Flaw, Subject};
 
 /// A stale read gives the current state, or that at the start of one of this many latest rounds.
 const STALE_ROUNDS: usize = 2;
+/// For each node, the steps for which legitimate states are watched.
+const WATCHED_STEPS: usize = 4;
 
 type States = Vec<Rc<str>>;
 /// A node, its next state, and the stale states that it read.
@@ -20,6 +23,14 @@ pub struct Ended {
     pub moves: u64,
     pub rounds: u64,
     pub is_checked: bool,
+}
+
+/// Why a trial stopped.
+enum Stop {
+    Silent,
+    Legitimate,
+    Relapse,
+    OutOfRounds,
 }
 
 pub struct Trial<'a> {
@@ -33,6 +44,8 @@ pub struct Trial<'a> {
     latest_steps: VecDeque<Vec<Move>>,
     moves: u64,
     rounds: u64,
+    /// The steps, moves and rounds that it took to the first legitimate states.
+    converged: Option<(usize, u64, u64)>,
 }
 
 impl<'a> Trial<'a> {
@@ -52,41 +65,65 @@ impl<'a> Trial<'a> {
             latest_steps: VecDeque::new(),
             moves: 0,
             rounds: 0,
+            converged: None,
         };
         let judged = match trial.execute(daemon, most_rounds) {
-            Ok(true) => subject.judge(&trial.states),
-            Ok(false) => {
-                let reason = format!("Nodes are still moving after {most_rounds} rounds.");
+            Ok(Stop::Silent) => subject.judge(&trial.states),
+            Ok(Stop::Legitimate) => Ok(true),
+            Ok(Stop::Relapse) => Err((Flaw::Relapse, RELAPSE.to_owned())),
+            Ok(Stop::OutOfRounds) => {
+                let reason = match subject.rules.has_legitimate() {
+                    true => format!("No legitimate states came in {most_rounds} rounds."),
+                    false => format!("Nodes are still moving after {most_rounds} rounds."),
+                };
                 Err((Flaw::NoEnd, reason))
             }
             Err(error) => Err(subject.failure(&error)),
         };
+        let (_, moves, rounds) = trial.converged.unwrap_or((0, trial.moves, trial.rounds));
         match judged {
-            Ok(is_checked) => Ok(Ended { moves: trial.moves, rounds: trial.rounds, is_checked }),
+            Ok(is_checked) => Ok(Ended { moves, rounds, is_checked }),
             Err(flaw) => {
                 let mut found = Counterexample::new(subject, daemon, flaw, &trial.start);
-                found.steps_left_out = trial.steps - trial.latest_steps.len();
-                found.steps = trial.latest_steps.into();
+                found.execution.steps_left_out = trial.steps - trial.latest_steps.len();
+                found.execution.steps = trial.latest_steps.into();
                 Err(found.into())
             }
         }
     }
 
-    /// Whether it fell silent.
-    fn execute(&mut self, daemon: Daemon, most_rounds: u64) -> Result<bool, ProgramError> {
+    fn execute(&mut self, daemon: Daemon, most_rounds: u64) -> Result<Stop, ProgramError> {
         let Subject { graph, rules, .. } = self.subject;
         for node in graph.nodes() {
             self.start.push(rules.random(node, &mut self.dice)?.into());
         }
         self.states = self.start.clone();
+        self.watch()?;
         if daemon == Daemon::Stale {
             return self.sweep_on_stale_reads(most_rounds);
         }
         self.look_at_guards(graph.nodes())?;
-        while !self.enabled.is_empty() && self.rounds < most_rounds {
-            self.round(daemon)?;
+        while !self.enabled.is_empty() {
+            if self.rounds == most_rounds && self.converged.is_none() {
+                return Ok(Stop::OutOfRounds);
+            }
+            if let Some(stop) = self.round(daemon)? {
+                return Ok(stop);
+            }
         }
-        Ok(self.enabled.is_empty())
+        Ok(Stop::Silent)
+    }
+
+    /// Puts the states to the program's own test of legitimacy, if it has one.
+    fn watch(&mut self) -> Result<Option<Stop>, ProgramError> {
+        let rules = &self.subject.rules;
+        let is_legitimate =
+            rules.has_legitimate() && rules.legitimate(&self.states)?.is_some_and(|it| it.holds);
+        if !is_legitimate {
+            return Ok(self.converged.map(|_| Stop::Relapse));
+        }
+        let (since, ..) = *self.converged.get_or_insert((self.steps, self.moves, self.rounds));
+        Ok((self.steps - since == WATCHED_STEPS * self.states.len()).then_some(Stop::Legitimate))
     }
 
     fn look_at_guards(&mut self, nodes: impl Iterator<Item = NodeId>) -> Result<(), ProgramError> {
@@ -102,7 +139,7 @@ impl<'a> Trial<'a> {
     }
 
     /// A round is over once each node that was enabled at its start has been visited or disabled.
-    fn round(&mut self, daemon: Daemon) -> Result<(), ProgramError> {
+    fn round(&mut self, daemon: Daemon) -> Result<Option<Stop>, ProgramError> {
         let rules = &self.subject.rules;
         let mut waiting: BTreeSet<_> = self.enabled.iter().copied().collect();
         self.rounds += 1;
@@ -115,6 +152,9 @@ impl<'a> Trial<'a> {
                 waiting.remove(&node);
             }
             self.step(visits);
+            if let Some(stop) = self.watch()? {
+                return Ok(Some(stop));
+            }
             let readers = chosen.iter().flat_map(|&node| rules.reads(node)).chain(&chosen);
             let touched: BTreeSet<_> = readers.copied().collect();
             self.look_at_guards(touched.iter().copied())?;
@@ -122,7 +162,7 @@ impl<'a> Trial<'a> {
                 waiting.remove(node);
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     fn choose(&mut self, daemon: Daemon) -> Vec<NodeId> {
@@ -137,7 +177,9 @@ impl<'a> Trial<'a> {
     }
 
     /// Each round visits every node, in a new order. It is silent once no read can be stale.
-    fn sweep_on_stale_reads(&mut self, most_rounds: u64) -> Result<bool, ProgramError> {
+    ///
+    /// It ends at the first legitimate states, since a relapse on a stale read is no flaw of the rules.
+    fn sweep_on_stale_reads(&mut self, most_rounds: u64) -> Result<Stop, ProgramError> {
         let Subject { graph, rules, .. } = self.subject;
         let mut earlier = VecDeque::new();
         let mut order: Vec<_> = graph.nodes().collect();
@@ -163,13 +205,17 @@ impl<'a> Trial<'a> {
                 if let Some(next) = rules.visit(node, state_of, &mut self.dice)? {
                     self.step(vec![(node, next, stale)]);
                     self.rounds = round;
+                    self.watch()?;
+                }
+                if self.converged.is_some() {
+                    return Ok(Stop::Legitimate);
                 }
             }
             if self.steps == steps_before && earlier.iter().all(|states| *states == self.states) {
-                return Ok(true);
+                return Ok(Stop::Silent);
             }
         }
-        Ok(false)
+        Ok(Stop::OutOfRounds)
     }
 
     fn step(&mut self, visits: Vec<Visit>) {

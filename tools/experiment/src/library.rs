@@ -19,7 +19,11 @@ pub const SCRIPTS: &[Script] = scripts![
     "mis",
     "dominating-set",
     "distance-2-coloring",
-    "matching"
+    "matching",
+    "token-ring",
+    "three-state",
+    "herman",
+    "unison"
 ];
 
 pub fn find(name: &str) -> Option<&'static Script> {

@@ -131,6 +131,7 @@ fn bad_programs_are_refused_before_anything_is_written() {
         ("typo.star", "typo.star:1:"),
         ("absent.star", "cannot read absent.star"),
         ("dfs", "shortest-paths"),
+        ("unison", "legitimate(nodes)"),
         ("plain.star --start random", "random(node, dice)"),
         ("plain.star --param limt=3", "it has limit"),
         ("plain.star --param limit=3 --param limit=4", "twice"),
@@ -233,6 +234,52 @@ fn a_cycle_that_starves_a_node_or_that_the_dice_can_leave_is_no_livelock() {
     assert_eq!(check(&desk, "stuck.star --daemon central --rounds 9", 4).0, ["livelock"]);
 }
 
+fn token_ring() -> String {
+    vlab("program show token-ring").exits(0).out
+}
+
+#[test]
+fn the_check_passes_a_token_ring_and_finds_a_relapse() {
+    let strict = token_ring().replace("return tokens == 1", "return nodes[0].state == 0");
+    let desk = Desk::new().with("strict.star", &strict);
+    let passed = desk.vlab("program check token-ring --starts 1 --nodes 3").exits(0).out;
+    assert!(passed.contains("on ring:9") && !passed.contains("no check"), "{passed}");
+    let ran = desk.vlab("program check strict.star --graph ring:3 --daemon central --json");
+    let found = &ran.exits(4).json()[0];
+    assert_eq!(found["counterexample"]["flaw"], "relapse");
+    assert_eq!(found["searched"]["graphs"], 1);
+}
+
+#[test]
+fn a_crash_is_not_hidden_behind_another_flaw() {
+    let bare = token_ring().replace("def admit", "def a").replace("def legitimate", "def b");
+    let desk = Desk::new().with("bare.star", &bare);
+    let said = desk.vlab("program check bare.star --starts 1 --nodes 3 --rounds 9").exits(4).out;
+    for part in ["crashed in 12 of 12 trials", "Found an error", "bare.star:", "admit(nodes)"] {
+        assert!(said.contains(part), "{said}");
+    }
+    let on_ring = desk.vlab("program check bare.star --graph ring:3 --rounds 9").exits(4).out;
+    assert!(on_ring.contains("define legitimate(nodes)"), "{on_ring}");
+}
+
+#[test]
+fn a_worst_case_is_exact_or_says_that_it_is_a_lower_bound() {
+    let words = "program worst token-ring --graph ring:4 --daemon distributed";
+    let exact = &vlab(&format!("{words} --param k=4 --cvfs --json")).exits(0).json()[0];
+    let figures = json!([exact["steps"], exact["exact"], exact["configurations"]]);
+    assert_eq!(figures, json!([13, true, 256]));
+    assert_eq!(exact["witness"]["steps"].as_array().unwrap().len(), 13);
+    assert!(exact["cvfs"]["count"].as_u64() > Some(0));
+    let searched = vlab(&format!("{words} --limit 255 --effort 9000")).exits(0).out;
+    assert!(searched.contains("at least 13") && searched.contains("lower bound"), "{searched}");
+    vlab(&format!("{words} --limit 255 --effort 1000 --cvfs")).exits(2).says("--limit");
+
+    let endless = vlab("program worst coloring --pick least --graph path:2 --json").exits(4);
+    assert_eq!(endless.column("steps"), [json!(2), Value::Null, Value::Null]);
+    vlab("program worst herman --graph ring:4").exits(2).says("odd size");
+    vlab("program worst matching --graph ring:1001").exits(2).says("at most 1000");
+}
+
 #[test]
 fn a_trace_has_every_move_and_shows_a_livelocks_cycle() {
     let desk = Desk::new().with("pair.txt", "Lyon Dijon\n");
@@ -259,7 +306,8 @@ fn the_list_has_each_program_with_its_parameters() {
     let listed = vlab("program list --json").exits(0).json();
     let params =
         |name: &str| &listed.iter().find(|program| program["name"] == name).unwrap()["params"];
-    assert_eq!(listed.len(), 4 + LIBRARY.len());
+    assert_eq!(listed.len(), 4 + LIBRARY.len() + 4);
+    assert_eq!(params("token-ring"), &json!(["k=0"]));
     assert_eq!(
         [params("mis"), params("matching")],
         [&json!(["by_id=true"]), &json!(["to_lower=false"])]

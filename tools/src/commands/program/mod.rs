@@ -1,6 +1,7 @@
 //! `vlab program`.
 
 mod check;
+mod worst;
 
 use passive_client::run::RunSpec;
 use passive_client::{Graph, Registry};
@@ -25,8 +26,10 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Run a program's rules in memory, and search for a livelock or a wrong final state.
+    /// Run a program's rules in memory, and search for a livelock, a relapse or a wrong final state.
     Check(Box<check::Args>),
+    /// Find the most steps that a program can take on a graph, from any start.
+    Worst(Box<worst::Args>),
     /// List the programs that --program can name, with their parameters.
     List {
         /// Print one line of JSON for each.
@@ -49,6 +52,7 @@ struct Listed<'a> {
 pub fn run(args: Args, registry: &Registry) -> Outcome {
     match args.command {
         Command::Check(args) => return check::run(&args, registry),
+        Command::Worst(args) => return worst::run(&args, registry),
         Command::List { json } => list(registry, json)?,
         Command::Show { name } => show(&name)?,
     }
@@ -73,7 +77,8 @@ impl<'a> Listed<'a> {
         let mut spec = RunSpec::default();
         spec.program = name.to_owned();
         spec.script = script.map(|script| script.text.to_owned());
-        let rules = spec.in_memory(registry, &Graph::from_edges(2, &[(0, 1)]));
+        // A triangle is also a ring, which some programs insist on.
+        let rules = spec.in_memory(registry, &Graph::from_edges(3, &[(0, 1), (1, 2), (2, 0)]));
         let params = rules.iter().flat_map(|rules| rules.params());
         let in_paper = PAPERS_PROGRAMS.iter().find(|(known, _)| *known == name);
         let about = script.map(library::Script::summary).or(in_paper.map(|(_, about)| *about));
