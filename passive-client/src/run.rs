@@ -22,8 +22,8 @@ pub use crate::roles::detector::Hold;
 pub use crate::roles::proxy::Relay;
 use crate::roles::{client, detector, monitor, owner, proxy};
 pub use crate::spec::{
-    BadPredicate, Engine, InvalidSetting, Layout, Mode, Monitoring, Plan, Predicate, Role, Route,
-    RunSpec, Skip, Start,
+    BadPredicate, Engine, InvalidSetting, Layout, Mode, MonitorView, Monitoring, Plan, Predicate,
+    Role, Route, RunSpec, Skip, Start,
 };
 pub use crate::steps::collect::{
     Collected, Counts, Disturbance, Figures, NameOf, PredicateReport, ReadState, Recovery,

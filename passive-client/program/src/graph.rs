@@ -9,8 +9,9 @@ use crate::names::{Names, NodeId};
 /// An undirected graph without self-loops or duplicate edges.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Graph {
-    row_starts: Vec<usize>,
-    neighbours: Vec<NodeId>,
+    /// Clones share the rows, which are most of a large run's memory.
+    row_starts: Arc<Vec<usize>>,
+    neighbours: Arc<Vec<NodeId>>,
     /// The bits of one weight for each entry of `neighbours`. Bits, unlike floats, are `Eq`.
     weights: Option<Vec<u64>>,
     names: Arc<Names>,
@@ -39,30 +40,23 @@ impl Graph {
             row_starts[from as usize] -= 1;
             neighbours[row_starts[from as usize]] = to;
         }
-        let mut graph = Self { row_starts, neighbours, weights: None, names: Arc::default() };
-        graph.sort_and_dedup_rows();
-        graph
+        sort_and_dedup_rows(&mut row_starts, &mut neighbours);
+        Self::from_rows(row_starts, neighbours)
     }
 
-    fn sort_and_dedup_rows(&mut self) {
-        let nodes = self.node_count();
-        let mut kept = 0;
-        for node in 0..nodes {
-            let row = self.row_starts[node]..self.row_starts[node + 1];
-            self.neighbours[row.clone()].sort_unstable();
-            self.row_starts[node] = kept;
-            let mut previous = None;
-            for index in row {
-                let neighbour = self.neighbours[index];
-                if previous.replace(neighbour) != Some(neighbour) {
-                    self.neighbours[kept] = neighbour;
-                    kept += 1;
-                }
-            }
+    fn from_rows(row_starts: Vec<usize>, neighbours: Vec<NodeId>) -> Self {
+        let (row_starts, neighbours) = (row_starts.into(), neighbours.into());
+        Self { row_starts, neighbours, weights: None, names: Arc::default() }
+    }
+
+    /// The same nodes and edges, without weights and names.
+    pub fn bare(&self) -> Self {
+        Self {
+            row_starts: Arc::clone(&self.row_starts),
+            neighbours: Arc::clone(&self.neighbours),
+            weights: None,
+            names: Arc::default(),
         }
-        self.row_starts[nodes] = kept;
-        self.neighbours.truncate(kept);
-        self.neighbours.shrink_to_fit();
     }
 
     /// Gives each edge a weight. `weight_of` is called once for each edge, in the order of
@@ -70,7 +64,7 @@ impl Graph {
     pub fn with_weights(mut self, mut weight_of: impl FnMut(NodeId, NodeId) -> f64) -> Self {
         let mut weights = vec![0; self.neighbours.len()];
         // Rows are sorted, so edges in ascending order fill each row from its start.
-        let mut next_in_row = self.row_starts.clone();
+        let mut next_in_row = self.row_starts.to_vec();
         for (a, b) in self.edges() {
             // Adding zero turns -0 into 0, so that equal weights have equal bits.
             let bits = (weight_of(a, b) + 0.0).to_bits();
@@ -180,7 +174,7 @@ impl Graph {
             neighbours.extend(self.within(radius, node));
             row_starts.push(neighbours.len());
         }
-        Cow::Owned(Self { row_starts, neighbours, weights: None, names: Arc::default() })
+        Cow::Owned(Self::from_rows(row_starts, neighbours))
     }
 
     /// The number of paths of two edges: a bound on the edges that radius 2 adds.
@@ -242,6 +236,27 @@ impl Graph {
     pub fn degeneracy(&self) -> u32 {
         self.core_numbers().into_iter().max().unwrap_or(0)
     }
+}
+
+fn sort_and_dedup_rows(row_starts: &mut [usize], neighbours: &mut Vec<NodeId>) {
+    let nodes = row_starts.len() - 1;
+    let mut kept = 0;
+    for node in 0..nodes {
+        let row = row_starts[node]..row_starts[node + 1];
+        neighbours[row.clone()].sort_unstable();
+        row_starts[node] = kept;
+        let mut previous = None;
+        for index in row {
+            let neighbour = neighbours[index];
+            if previous.replace(neighbour) != Some(neighbour) {
+                neighbours[kept] = neighbour;
+                kept += 1;
+            }
+        }
+    }
+    row_starts[nodes] = kept;
+    neighbours.truncate(kept);
+    neighbours.shrink_to_fit();
 }
 
 #[cfg(test)]

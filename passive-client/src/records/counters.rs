@@ -73,4 +73,6 @@ counters! {
     write_ns,
     /// Nanoseconds spent backing off after an abort, or idle in `fast`.
     backoff_ns,
+    /// Nanoseconds spent in visits that were abandoned. They count under their kinds too.
+    aborted_ns,
 }

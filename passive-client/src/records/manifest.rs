@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::packed::{Packing, Paging};
 use super::{Condition, Keys, Share, encode_instance};
 use crate::error::RunError;
-use crate::spec::{FORMAT, Layout, RunSpec, Start};
+use crate::spec::{FORMAT, RunSpec, Start};
 use crate::{Dice, Graph, NodeId, Place, ProgramError};
 
 /// Far below Voldemort's limit on a value, and quick to send.
@@ -65,7 +65,9 @@ impl Manifest {
         let is_cut = |&(a, b): &(u32, u32)| owners[a as usize] != owners[b as usize];
         let chunks = |length: usize| length.div_ceil(CHUNK_BYTES) as u32;
         let radius = program.radius;
-        let needs_instance = program.local_rules.is_none();
+        // A changed graph is written out at the end, and must keep its weights.
+        let needs_instance =
+            program.local_rules.is_none() || (settings.changes_graph && graph.is_weighted());
         let reach = graph.reach(radius);
         let shares = Share::split(&reach, owners, settings.clients);
         let cut_edges = graph.edges().filter(is_cut).count();
@@ -75,7 +77,7 @@ impl Manifest {
             Packing::new(owners, settings.clients, cut_edges, settings.logs_reads())
         });
         Self {
-            format: if settings.is_packed() { Layout::Packed } else { Layout::Nodes }.format(),
+            format: FORMAT,
             settings,
             nodes: graph.node_count(),
             edges: graph.edge_count(),

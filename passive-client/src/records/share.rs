@@ -14,8 +14,8 @@ pub struct Share {
     #[prost(uint32, repeated, tag = "1")]
     pub nodes: Vec<NodeId>,
     /// Where each node's run of `neighbours` ends.
-    #[prost(uint64, repeated, tag = "2")]
-    row_ends: Vec<u64>,
+    #[prost(uint32, repeated, tag = "2")]
+    row_ends: Vec<u32>,
     #[prost(uint32, repeated, tag = "3")]
     pub neighbours: Vec<NodeId>,
 }
@@ -39,7 +39,7 @@ impl Share {
     fn add(&mut self, graph: &Graph, node: NodeId) {
         self.nodes.push(node);
         self.neighbours.extend(graph.neighbours(node));
-        self.row_ends.push(self.neighbours.len() as u64);
+        self.row_ends.push(self.neighbours.len() as u32);
     }
 
     /// Decodes a share of a graph of `node_count` nodes, so that no index into it can be wrong.
@@ -50,7 +50,7 @@ impl Share {
         share.neighbours.shrink_to_fit();
         let sound = share.row_ends.len() == share.nodes.len()
             && share.row_ends.is_sorted()
-            && share.row_ends.last().copied().unwrap_or(0) == share.neighbours.len() as u64
+            && share.row_ends.last().copied().unwrap_or(0) as usize == share.neighbours.len()
             && share.nodes.is_sorted_by(|a, b| a < b)
             && share
                 .nodes

@@ -83,6 +83,8 @@ pub struct ClientReport {
     pub novel_moves: u64,
     /// A few nodes that keep returning to earlier states, with the time of their latest move.
     pub cycling: Vec<(NodeId, Duration)>,
+    /// When it first changed to sequential consistency.
+    pub switched_at: Option<Duration>,
     /// How often it gave a server up for down.
     pub server_outages: u64,
     /// The latest barrier that it has answered.
@@ -194,4 +196,6 @@ pub struct MonitorReport {
     pub stats: monitor::Stats,
     /// Overlaps, notices and refusals.
     pub at_last_change: Option<Snapshot<[u64; 3]>>,
+    /// It stands apart because older records have only those three.
+    pub false_alarms_at_last_change: u64,
 }

@@ -10,8 +10,8 @@ use voldemort_proto::env::{Address, Listener};
 
 use crate::error::RunError;
 use crate::membership::{self, Clock, Follower, History, Lease, Service};
-use crate::records::{LastChange, MonitorReport, Report, predicates_token};
-use crate::spec::{Predicate, Role, RunSpec};
+use crate::records::{LastChange, MonitorReport, Report, Snapshot, predicates_token};
+use crate::spec::{MonitorView, Predicate, Role, RunSpec};
 use crate::store::ControlStore;
 
 pub async fn serve(
@@ -36,6 +36,8 @@ pub async fn serve(
     settings.generation = lease.incarnation().into();
     if control.spec().clock_test {
         settings.test = Test::Clock { skew: control.spec().skew_bound };
+    } else if control.spec().monitor_view == MonitorView::Replicas {
+        settings.test = Test::Markers;
     }
     let mut monitor = Monitor::new(settings);
     if id == 0 && !control.spec().predicates.is_empty() {
@@ -44,14 +46,17 @@ pub async fn serve(
         monitor = monitor.also_watching(settings, Predicates::of(control.spec()));
     }
     let env = control.env();
-    let counted = Arc::new(Mutex::new(Counted { clock: None, history: History::new([0; 3]) }));
+    let counted = Arc::new(Mutex::new(Counted { clock: None, history: History::new([0; 4]) }));
     monitor.on_conflict({
         let env = env.clone();
         let counted = Arc::clone(&counted);
         move |stats| {
             let Counted { clock, history } = &mut *counted.lock();
             let elapsed = clock.map(|clock| clock.elapsed(env.now())).unwrap_or_default();
-            history.record(elapsed, [stats.overlaps, stats.notices, stats.refusals]);
+            history.record(
+                elapsed,
+                [stats.overlaps, stats.notices, stats.refusals, stats.false_alarms],
+            );
         }
     });
     let _serving =
@@ -117,7 +122,7 @@ struct Shard {
 
 struct Counted {
     clock: Option<Clock>,
-    history: History<3>,
+    history: History<4>,
 }
 
 impl Service for Shard {
@@ -128,12 +133,16 @@ impl Service for Shard {
     }
 
     fn report(&mut self) -> Report {
-        let at_last_change = self.counted.lock().history.at(self.last_change);
-        let report = MonitorReport {
+        let mut report = MonitorReport {
             address: self.address.clone(),
             stats: self.monitor.stats(),
-            at_last_change,
+            ..MonitorReport::default()
         };
+        if let Some(Snapshot { at, counts }) = self.counted.lock().history.at(self.last_change) {
+            let [counts @ .., false_alarms] = counts;
+            report.at_last_change = Some(Snapshot { at, counts });
+            report.false_alarms_at_last_change = false_alarms;
+        }
         Report::Monitor(report.into())
     }
 }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use validate::InvalidSetting;
 
 /// The newest format of a run's records, its spec among them.
-pub const FORMAT: u64 = 2;
+pub const FORMAT: u64 = 3;
 
 named_choices! {
     /// How the store holds the nodes' states.
@@ -28,13 +28,14 @@ named_choices! {
     }
 }
 
-impl Layout {
-    /// The oldest format that has it, so that older releases can still serve what they know.
-    pub(crate) fn format(self) -> u64 {
-        match self {
-            Self::Nodes => 1,
-            Self::Packed => 2,
-        }
+named_choices! {
+    /// What the monitors judge.
+    MonitorView {
+        /// The counters that the clients read under their locks, which show true overlaps only.
+        Clients = "clients",
+        /// Also the markers as the replicas may hold them, as the monitors of the paper's authors
+        /// do. It needs `markers`.
+        Replicas = "replicas",
     }
 }
 
@@ -114,6 +115,8 @@ pub struct RunSpec {
     pub timeout: Duration,
     /// Whether each lock section writes the two markers of the paper's authors.
     pub markers: bool,
+    /// What the monitors judge.
+    pub monitor_view: MonitorView,
     /// In `color-once`, whether a client spares the lock of a neighbour that has its colour.
     pub lock_uncolored: bool,
     /// In `adaptive`, the notices after which a client changes to sequential consistency.
@@ -173,6 +176,7 @@ impl Default for RunSpec {
             far_rtt: Duration::ZERO,
             timeout: Duration::from_secs(5),
             markers: false,
+            monitor_view: MonitorView::default(),
             lock_uncolored: false,
             switch_after: 3,
             skip: Skip::default(),
@@ -235,6 +239,11 @@ impl RunSpec {
                 SPARE + (self.far_rtt.div_duration_f64(near).ceil() as usize).min(128)
             }
         }
+    }
+
+    /// The notices after which a client changes to sequential consistency, if this run's ever do.
+    pub fn notices_to_switch(&self) -> Option<u64> {
+        (self.plan().monitoring == Monitoring::Switches).then_some(self.switch_after)
     }
 
     pub(crate) fn is_packed(&self) -> bool {

@@ -44,11 +44,11 @@ pub struct Plan {
 pub enum Monitoring {
     /// There are none.
     None,
-    /// They tell clients of overlaps, and a client that is still reading starts over.
+    /// They tell clients of overlaps, and a client that has not begun to write starts over.
     Notices,
     /// As with `Notices`, and each write waits for their grant.
     Grants,
-    /// As with `Notices`, and after enough of them a client changes to sequential consistency.
+    /// As with `Notices`, and it is usual for clients to change to sequential consistency.
     Switches,
 }
 
@@ -107,6 +107,11 @@ impl Plan {
     /// Whether clients report to monitors.
     pub fn is_monitored(&self) -> bool {
         self.monitoring != Monitoring::None
+    }
+
+    /// Whether its clients heed [`RunSpec::switch_after`](super::RunSpec::switch_after).
+    pub fn may_switch(&self) -> bool {
+        matches!(self.monitoring, Monitoring::Notices | Monitoring::Switches)
     }
 
     /// Whether the mode promises that no move rests on a stale read. That promise needs every

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Predicate, RunSpec};
+use super::{MonitorView, Predicate, RunSpec};
 
 /// A setting that no run can have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,6 +57,10 @@ impl RunSpec {
                 "lock_uncolored",
                 "needs color-once, whose colours are final".to_owned(),
             );
+        }
+        if self.monitor_view == MonitorView::Replicas && (self.clock_test || !self.markers) {
+            let problem = "replicas judges the markers, so it needs them and excludes --clock-test";
+            return refuse("monitor_view", problem.to_owned());
         }
         if self.predicates.len() > Predicate::MAX_PER_RUN {
             return refuse("predicates", format!("may list at most {}", Predicate::MAX_PER_RUN));

@@ -110,6 +110,9 @@ pub async fn load(
     for (client, share) in (0..).zip(Share::split(graph, owners, control.spec().clients)) {
         write_chunks(control, &share.encode_to_vec(), |chunk| keys.share(client, chunk)).await?;
     }
+    if control.manifest.instance_chunks.is_none() {
+        control.loaded.get_or_init(|| graph.bare());
+    }
     write_chunks(control, labels, |chunk| keys.labels(chunk)).await?;
     let mut journal = Journal::default();
     states.into_iter().flatten().for_each(|state| journal.add_first_state(state.clone().into()));

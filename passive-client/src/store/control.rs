@@ -1,6 +1,6 @@
 //! The control handle of one run: direct, to every replica, and counted apart from the program.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use passive_program::{Prepared, Rules};
@@ -28,6 +28,8 @@ pub struct ControlStore {
     pub keys: Keys,
     pub manifest: Arc<Manifest>,
     pub(super) paging: Arc<OnceCell<Arc<Paging>>>,
+    /// The graph in the shares, if this handle or a clone wrote them.
+    pub loaded: Arc<OnceLock<Graph>>,
 }
 
 impl ControlStore {
@@ -38,6 +40,7 @@ impl ControlStore {
             keys: Keys::new(id),
             manifest: manifest.into(),
             paging: Arc::default(),
+            loaded: Arc::default(),
         }
     }
 
@@ -137,14 +140,25 @@ impl ControlStore {
     }
 
     /// The graph that joins each node to those that it reads.
-    pub async fn read_graph(&self) -> Result<Graph, RunError> {
+    async fn read_graph(&self) -> Result<Graph, RunError> {
+        let other_edges = || RunError::record(&self.keys.manifest(), "the shares have other edges");
+        // A second copy would cost a large run a seventh of its memory.
+        if let Some(graph) = self.loaded.get() {
+            for client in 0..self.spec().clients {
+                let share = self.read_share(client).await?;
+                if share != Share::of(graph, &share.nodes) {
+                    return Err(other_edges());
+                }
+            }
+            return Ok(graph.clone());
+        }
         let mut edges = Vec::new();
         for client in 0..self.spec().clients {
             edges.extend(self.read_share(client).await?.edges().filter(|(a, b)| a < b));
         }
         let graph = Graph::from_edges(self.manifest.nodes, &edges);
         if graph.edge_count() != self.manifest.square_edges.unwrap_or(self.manifest.edges) {
-            return Err(RunError::record(&self.keys.manifest(), "the shares have other edges"));
+            return Err(other_edges());
         }
         Ok(graph)
     }

@@ -3,7 +3,7 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use passive_client::run::{Ending, Route, SectionObserver, Verdict};
+use passive_client::run::{Counts, Ending, MonitorView, Route, SectionObserver, Verdict};
 use passive_client::{Graph, NodeId};
 use voldemort_proto::env::Address;
 use voldemort_proto::env::sim::{FixedDelay, Link, Network, Sim};
@@ -73,6 +73,94 @@ fn when_two_enter_together_the_reader_aborts_and_the_writer_finishes() {
         let counts = collected.whole_run;
         assert_eq!((counts.overlaps, counts.notices, counts.aborts), (Some(1), Some(2), 1));
         assert_eq!(collected.verdict, Verdict::Converged);
+    });
+}
+
+const RING: u32 = 12;
+
+/// Counts the sections on a ring, and the pairs of neighbours that were inside together.
+#[derive(Default)]
+struct Census(Mutex<Seen>);
+
+#[derive(Default)]
+struct Seen {
+    inside: BTreeSet<NodeId>,
+    sections: u64,
+    overlaps: u64,
+}
+
+impl SectionObserver for Census {
+    fn entered(&self, _: u32, node: NodeId) {
+        let seen = &mut *self.0.lock().unwrap();
+        seen.sections += 1;
+        for neighbour in [(node + 1) % RING, (node + RING - 1) % RING] {
+            seen.overlaps += u64::from(seen.inside.contains(&neighbour));
+        }
+        seen.inside.insert(node);
+    }
+
+    fn left(&self, _: u32, node: NodeId) {
+        self.0.lock().unwrap().inside.remove(&node);
+    }
+}
+
+/// A run in the replicas' view, in which the replica `slow` takes long over the puts of `kind`.
+fn with_slow_replica(route: Route, slow: u16, kind: &'static str) -> (Counts, Seen) {
+    let mut settings = settings("matching", "rollback");
+    settings.route = route;
+    settings.markers = true;
+    settings.monitor_view = MonitorView::Replicas;
+    let sim = Sim::new(1);
+    sim.block_on(async {
+        let scene = Scene::load(&sim, settings, ring(RING)).await;
+        sim.set_network(OneNearReplica(scene.standin.bootstrap()[0].clone()));
+        scene.standin.set_faults(move |call| {
+            let is_of_kind = String::from_utf8_lossy(call.key).contains(kind);
+            if call.operation == Operation::Put && call.node == slow && is_of_kind {
+                return Fault::Delay(millis(30));
+            }
+            Fault::Serve
+        });
+        let census = Arc::new(Census::default());
+        let _roles = (scene.monitor(), scene.clients(&[0, 1], Some(census.clone())));
+        assert_eq!(scene.detect(|_| ()).await, Ending::Terminated);
+        let collected = scene.collect().await;
+        assert_eq!(collected.verdict, Verdict::Converged);
+        (collected.whole_run, std::mem::take(&mut *census.0.lock().unwrap()))
+    })
+}
+
+#[test]
+fn a_late_marker_aborts_a_client_that_is_still_taking_locks_and_the_locks_hold() {
+    let (counts, seen) = with_slow_replica(Route::Master, 2, "/marker/");
+    assert_eq!((counts.overlaps, seen.overlaps), (Some(0), 0));
+    assert!(counts.false_alarms > Some(0), "{counts:?}");
+    // A section that was entered ends in a visit or an abort, so the surplus aborts came earlier.
+    assert!(counts.visits + counts.aborts > seen.sections, "{counts:?}");
+}
+
+#[test]
+fn in_the_replicas_view_every_true_overlap_raises_an_alarm() {
+    let (counts, seen) = with_slow_replica(Route::Fanout, 0, "/lock/");
+    assert!(seen.overlaps > 0 && counts.overlaps >= Some(seen.overlaps), "{counts:?}");
+}
+
+#[test]
+fn a_run_in_which_no_client_reaches_a_monitor_has_failed() {
+    let sim = Sim::new(1);
+    sim.block_on(async {
+        let scene = Scene::load(&sim, settings("matching", "rollback"), ring(6)).await;
+        let (env, run) = (sim.host("monitor"), scene.run.clone());
+        let _monitor = env.clone().start(async move {
+            let listener = env.listen(&Address::new("monitor", 0)).await.unwrap();
+            let elsewhere = Address::new("nobody", 1);
+            run.serve_monitor(0, listener, &elsewhere, &Default::default(), Box::new(|| ())).await
+        });
+        let _clients = scene.clients(&[0, 1], None);
+        scene.detect(|_| ()).await;
+        let collected = scene.collect().await;
+        assert_eq!(collected.verdict, Verdict::Failed);
+        assert!(collected.reason.as_ref().unwrap().contains("reached a monitor"));
     });
 }
 

@@ -10,10 +10,9 @@ use voldemort_proto::{VectorClock, Versioned};
 
 use crate::support::{Desk, Lab};
 
-const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/commands/format-1");
-
-fn stored(name: &str) -> String {
-    fs::read_to_string(Path::new(FORMAT_1).join(name)).unwrap()
+fn stored(format: &str, name: &str) -> String {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/commands");
+    fs::read_to_string(tests.join(format).join(name)).unwrap()
 }
 
 /// Later releases may add fields, at any depth.
@@ -31,9 +30,19 @@ fn assert_covers(now: &Value, then: &Value) {
 
 #[test]
 fn a_format_1_run_is_collected_and_cleaned() {
+    collect_and_clean("format-1");
+}
+
+#[test]
+fn a_format_2_run_is_collected_and_cleaned() {
+    collect_and_clean("format-2");
+}
+
+/// The run's id is the name of its folder.
+fn collect_and_clean(format: &str) {
     let lab = Lab::start();
     let desk = Desk::new();
-    for line in stored("records.jsonl").lines() {
+    for line in stored(format, "records.jsonl").lines() {
         let record: Value = serde_json::from_str(line).unwrap();
         let bytes = |field: &Value| hex::decode(field.as_str().unwrap()).unwrap();
         for version in record["versions"].as_array().unwrap() {
@@ -48,14 +57,16 @@ fn a_format_1_run_is_collected_and_cleaned() {
             }
         }
     }
-    desk.run(lab.command("collect --run format-1 --out out")).exits(0);
-    let mut then: Value = serde_json::from_str(&stored("result.json")).unwrap();
-    then.as_object_mut().unwrap().remove("vlab_version");
+    desk.run(lab.command(&format!("collect --run {format} --out out"))).exits(0);
+    let mut then: Value = serde_json::from_str(&stored(format, "result.json")).unwrap();
+    for field in ["vlab_version", "vlab_commit", "identity"] {
+        then.as_object_mut().unwrap().remove(field);
+    }
     assert_covers(&desk.result("out"), &then);
     for name in ["answer.csv", "curves.csv"] {
-        assert_eq!(desk.read(&format!("out/{name}")), stored(name));
+        assert_eq!(desk.read(&format!("out/{name}")), stored(format, name));
     }
-    lab.vlab("clean --run format-1").exits(0);
+    lab.vlab(&format!("clean --run {format}")).exits(0);
     assert!(lab.standin.nodes().iter().all(|node| node.keys("vlab").is_empty()));
 }
 
@@ -63,7 +74,7 @@ fn a_format_1_run_is_collected_and_cleaned() {
 fn a_format_1_folder_is_reported() {
     let desk = Desk::new();
     for name in ["result.json", "answer.csv", "curves.csv"] {
-        fs::write(desk.0.path().join(name), stored(name)).unwrap();
+        fs::write(desk.0.path().join(name), stored("format-1", name)).unwrap();
     }
     let ran = desk.run(crate::support::command("report .")).exits(0);
     assert!(ran.out.contains("rollback-strict"), "{}", ran.out);

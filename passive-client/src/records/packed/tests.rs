@@ -86,3 +86,10 @@ fn a_large_share_fills_one_page_after_another() {
     assert_eq!(sizes, [PAGE_NODES, 1, PAGE_NODES]);
     assert!(Paging::new(&packing, [1].into_iter()).is_none());
 }
+
+#[test]
+fn a_record_that_no_server_would_take_is_refused_with_the_way_out() {
+    assert!(fitting(vec![0; 63 << 20].into()).is_ok());
+    let refusal = fitting(vec![0; 64 << 20].into()).unwrap_err().to_string();
+    assert!(refusal.contains("--layout nodes"), "{refusal}");
+}

@@ -1,11 +1,13 @@
 //! Telling the moves that may lead somewhere from those that go round in a circle.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use passive_program::Fingerprint;
 
 use crate::NodeId;
 use crate::records::ClientReport;
+use crate::spec::Engine;
 
 /// A cycle through more states than this passes for progress.
 const STATES_REMEMBERED: usize = 8;
@@ -13,10 +15,16 @@ const STATES_REMEMBERED: usize = 8;
 const RETURNS: u8 = 20;
 const NODES_REPORTED: usize = 8;
 
-/// By own node.
-pub struct Cycles(Vec<Past>);
+/// In `fast`, every move before this round passes for progress. Most runs are over by then, and so
+/// need no memory for their nodes' pasts.
+const FIRST_ROUND_WATCHED: u64 = 100;
 
-#[derive(Clone, Default)]
+pub struct Cycles {
+    first_sweep_watched: u64,
+    pasts: BTreeMap<NodeId, Past>,
+}
+
+#[derive(Default)]
 struct Past {
     /// Short hashes of the node's latest distinct states, the newest first.
     states: [u16; STATES_REMEMBERED],
@@ -24,23 +32,27 @@ struct Past {
 }
 
 impl Cycles {
-    pub fn new(own_nodes: usize) -> Self {
-        Self(vec![Past::default(); own_nodes])
+    pub fn new(engine: Engine) -> Self {
+        let first_sweep_watched = if engine == Engine::Fast { FIRST_ROUND_WATCHED } else { 0 };
+        Self { first_sweep_watched, pasts: BTreeMap::new() }
     }
 
     pub fn note_move(
         &mut self,
-        index: usize,
         node: NodeId,
         state: &[u8],
         at: Duration,
         report: &mut ClientReport,
     ) {
+        if report.counters.sweeps < self.first_sweep_watched {
+            report.novel_moves += 1;
+            return;
+        }
         let mut hash = Fingerprint::default();
         hash.add(state);
         // Zero marks a place that is still empty.
         let hash = ((hash.0 >> 32) as u16).max(1);
-        let past = &mut self.0[index];
+        let past = self.pasts.entry(node).or_default();
         let known = past.states.iter().position(|&earlier| earlier == hash);
         past.states[..=known.unwrap_or(STATES_REMEMBERED - 1)].rotate_right(1);
         past.states[0] = hash;
@@ -61,12 +73,12 @@ mod tests {
 
     #[test]
     fn a_node_that_alternates_is_cycling_and_one_that_counts_is_not() {
-        let mut cycles = Cycles::new(2);
+        let mut cycles = Cycles::new(Engine::Paper);
         let mut report = ClientReport::default();
         for step in 0..100u8 {
             let at = Duration::from_secs(step.into());
-            cycles.note_move(0, 4, &[step % 3], at, &mut report);
-            cycles.note_move(1, 5, &[step], at, &mut report);
+            cycles.note_move(4, &[step % 3], at, &mut report);
+            cycles.note_move(5, &[step], at, &mut report);
         }
         assert_eq!(report.novel_moves, 3 + 100);
         assert_eq!(report.cycling, [(4, Duration::from_secs(99))]);

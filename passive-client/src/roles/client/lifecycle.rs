@@ -82,6 +82,7 @@ impl Client {
             if let Some(Report::Client(previous)) = previous {
                 report.counters = previous.counters;
                 report.last_change = previous.last_change;
+                report.switched_at = previous.switched_at;
                 report.journal_gap = previous.journal_gap.or(Some(previous.journal_stored_until));
             }
             Report::Client(report.clone().into())

@@ -76,7 +76,13 @@ pub struct EdgeLock {
 }
 
 impl EdgeLock {
-    pub async fn acquire(&mut self, store: &CountingStore, access: Access) -> Result<(), RunError> {
+    /// False if it `gives_up` while it waits. It has then withdrawn, and counts no section.
+    pub async fn acquire(
+        &mut self,
+        store: &CountingStore,
+        access: Access,
+        gives_up: impl Fn() -> bool,
+    ) -> Result<bool, RunError> {
         self.declare(store, Wish::Choosing, access).await?;
         let ticket = match self.look(store, access).await?.wish {
             Wish::Ticket(theirs) => theirs.saturating_add(1),
@@ -97,7 +103,11 @@ impl EdgeLock {
             }
             if self.may_pass(ticket, theirs) {
                 self.seen = theirs.done;
-                return Ok(());
+                return Ok(true);
+            }
+            if gives_up() {
+                Box::pin(self.declare(store, Wish::Idle, access)).await?;
+                return Ok(false);
             }
         }
     }

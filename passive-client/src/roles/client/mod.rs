@@ -12,6 +12,7 @@ mod part;
 mod predicates;
 mod rejoin;
 mod rollback;
+mod sections;
 mod session;
 mod skip;
 

@@ -3,7 +3,6 @@
 //! It sends one request at a time, in the paper's pattern, so that its tables can be compared:
 //! lock the cut edges, read the node and each neighbour, write if a rule holds, unlock.
 
-use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -12,14 +11,14 @@ use monitor::Reporter;
 use passive_program::{Action, Value};
 
 use super::counting::CountingStore;
-use super::lock::EdgeLock;
 use super::machine::SectionObserver;
 use super::part::Part;
 use super::rollback::{self, ABORTS_BEFORE_ESCALATION, ABORTS_BEFORE_RESENDING, Abort};
+use super::sections::Sections;
 use super::session::{Basis, Session};
 use super::skip::Hints;
 use crate::error::RunError;
-use crate::records::{Record, Slot, Stays, Version, Writer};
+use crate::records::{Record, Slot, Stays, Version, nanos};
 use crate::spec::Monitoring;
 use crate::store::Access;
 use crate::{Dice, NodeId};
@@ -37,17 +36,12 @@ pub struct Engine<'a> {
     store: &'a CountingStore,
     session: &'a Session,
     reporter: Option<&'a Reporter>,
-    observer: Option<&'a dyn SectionObserver>,
     /// In strict mode, each own node's latest record: no monitor guards the edges among them.
     latest: Option<Vec<Record>>,
     /// What a visit uses unless it escalates.
     access: Access,
     part: Arc<Part>,
-    /// For each own node.
-    locks: Vec<Vec<EdgeLock>>,
-    /// The locks of edges that are gone. Their counts must go on if they come back.
-    retired_locks: BTreeMap<(NodeId, NodeId), EdgeLock>,
-    attempt: u64,
+    sections: Sections<'a>,
     dice: Dice,
     around: Vec<Record>,
     /// Those of this sweep.
@@ -67,13 +61,10 @@ impl<'a> Engine<'a> {
             store,
             session,
             reporter,
-            observer,
             latest: (session.spec().plan().monitoring == Monitoring::Grants).then_some(own),
             access: Access::Quorum,
             part: session.part(),
-            locks: Vec::new(),
-            retired_locks: BTreeMap::new(),
-            attempt: Writer::base(session.incarnation),
+            sections: Sections::new(store, reporter, observer),
             dice: session.dice(),
             around: Vec::new(),
             stays: Stays::default(),
@@ -82,7 +73,7 @@ impl<'a> Engine<'a> {
 
     pub async fn run(mut self) -> Result<Infallible, RunError> {
         let session = self.session;
-        self.lay_out_locks();
+        self.sections.lay_out(&self.part.share);
         let mut hints = Hints::new(self.store);
         let mut hinted_part = session.part();
         let mut sweep = 0;
@@ -109,33 +100,10 @@ impl<'a> Engine<'a> {
     fn follow_graph(&mut self) {
         if self.session.follow_graph() {
             self.part = self.session.part();
-            self.lay_out_locks();
+            self.sections.lay_out(&self.part.share);
             if let (Some(reporter), Some(latest)) = (self.reporter, &self.latest) {
                 rollback::announce(reporter, self.session, latest);
             }
-        }
-    }
-
-    /// Ascending neighbours give ascending (smaller, larger) pairs: the order that rules out deadlock.
-    fn lay_out_locks(&mut self) {
-        let earlier = self.locks.drain(..).flatten();
-        self.retired_locks.extend(earlier.map(|lock| ((lock.own, lock.other), lock)));
-        let share = &self.part.share;
-        let takes_locks = self.session.spec().plan().locks;
-        let done = Writer::base(self.session.incarnation);
-        for (index, &own) in share.nodes.iter().enumerate() {
-            let neighbours = share.neighbours_of(index).iter();
-            let foreign =
-                neighbours.filter(|&&other| takes_locks && share.index_of(other).is_none());
-            let lock = |&other: &NodeId| {
-                self.retired_locks.remove(&(own, other)).unwrap_or(EdgeLock {
-                    own,
-                    other,
-                    done,
-                    seen: 0,
-                })
-            };
-            self.locks.push(foreign.map(lock).collect());
         }
     }
 
@@ -170,16 +138,14 @@ impl<'a> Engine<'a> {
             let access =
                 if conflicts < ABORTS_BEFORE_ESCALATION { self.access } else { Access::Strong };
             if self.session.spec().lock_uncolored {
-                Box::pin(self.retire_locks_of_colored(index, access)).await?;
+                Box::pin(self.sections.retire_locks_of_colored(&self.part, index, access)).await?;
             }
-            let mut locks = std::mem::take(&mut self.locks[index]);
-            self.acquire(&mut locks, access).await?;
-            let visit = {
-                let _inside = self.enter(index, &locks);
-                self.read_and_write(index, access).await?
+            let began = self.session.now();
+            let visit = match self.sections.enter(index, access).await? {
+                Some(_inside) => self.read_and_write(index, access).await?,
+                None => Visit::Aborted(Abort::Conflict),
             };
-            self.release(&mut locks, access).await?;
-            self.locks[index] = locks;
+            self.sections.release(index, access).await?;
             let (Visit::Aborted(abort), Some(reporter)) = (visit, self.reporter) else {
                 return Ok(visit);
             };
@@ -187,8 +153,10 @@ impl<'a> Engine<'a> {
             tries += 1;
             conflicts += u32::from(abort == Abort::Conflict);
             let escalates = abort == Abort::Conflict && conflicts == ABORTS_BEFORE_ESCALATION;
+            let wasted = nanos(self.session.now() - began);
             self.session.count(|counters| {
                 counters.aborts += 1;
+                counters.aborted_ns += wasted;
                 counters.escalations += u64::from(escalates);
             });
             if tries % ABORTS_BEFORE_RESENDING == 0 {
@@ -201,81 +169,18 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// A neighbour that has left its start state never moves again, and so needs no lock.
-    async fn retire_locks_of_colored(
-        &mut self,
-        index: usize,
-        access: Access,
-    ) -> Result<(), RunError> {
-        let _locking = self.session.timing(|counters| &mut counters.lock_ns);
-        for lock in std::mem::take(&mut self.locks[index]) {
-            let uncolored = self.part.rules.start(lock.other)?;
-            match self.store.get_node(lock.other, access).await?.value {
-                Some(state) if state != uncolored => {
-                    self.retired_locks.insert((lock.own, lock.other), lock);
-                }
-                _ => self.locks[index].push(lock),
-            }
-        }
-        Ok(())
-    }
-
     /// A notice that came too late to abort its visit tells of a violation all the same.
     fn switch_if_due(&mut self) {
-        let spec = self.session.spec();
-        let may_switch =
-            self.access == Access::Quorum && spec.plan().monitoring == Monitoring::Switches;
-        if may_switch
-            && self.reporter.is_some_and(|reporter| reporter.notices() >= spec.switch_after)
+        if self.access == Access::Quorum
+            && let (Some(reporter), Some(notices)) =
+                (self.reporter, self.session.spec().notices_to_switch())
+            && reporter.notices() >= notices
         {
             self.access = Access::Sequential;
             self.session.count(|counters| counters.switches += 1);
+            let now = self.session.elapsed();
+            self.session.measured().report.switched_at.get_or_insert(now);
         }
-    }
-
-    async fn acquire(&self, locks: &mut [EdgeLock], access: Access) -> Result<(), RunError> {
-        let _locking = self.session.timing(|counters| &mut counters.lock_ns);
-        for lock in locks {
-            lock.acquire(self.store, access).await?;
-            self.mark(lock, "in", access).await?;
-        }
-        Ok(())
-    }
-
-    async fn release(&self, locks: &mut [EdgeLock], access: Access) -> Result<(), RunError> {
-        let _unlocking = self.session.timing(|counters| &mut counters.lock_ns);
-        for lock in locks {
-            self.mark(lock, "out", access).await?;
-            lock.release(self.store, access).await?;
-        }
-        Ok(())
-    }
-
-    /// The authors' modified servers read these; here they only cost what they cost there.
-    async fn mark(
-        &self,
-        lock: &EdgeLock,
-        text: &'static str,
-        access: Access,
-    ) -> Result<(), RunError> {
-        if self.session.spec().markers {
-            self.store.put(Slot::Marker(lock.own, lock.other), text.into(), access).await?;
-        }
-        Ok(())
-    }
-
-    fn enter(&mut self, index: usize, locks: &[EdgeLock]) -> Inside<'a> {
-        self.attempt += 1;
-        let client = self.session.id;
-        let node = self.session.nodes[index];
-        let reporter = self.reporter.filter(|_| !locks.is_empty());
-        if let Some(reporter) = reporter {
-            reporter.enter(self.attempt, &rollback::sections(locks));
-        }
-        if let Some(observer) = self.observer {
-            observer.entered(client, node);
-        }
-        Inside { reporter, attempt: self.attempt, observer: self.observer, client, node }
     }
 
     async fn read_and_write(&mut self, index: usize, access: Access) -> Result<Visit, RunError> {
@@ -325,17 +230,13 @@ impl<'a> Engine<'a> {
         self.session.note_read(node, &own);
         self.around.clear();
         for &neighbour in neighbours {
-            if self.is_noticed() {
+            if self.sections.is_noticed() {
                 return Ok(None);
             }
             let record = self.store.get_node(neighbour, access).await?;
             self.around.push(self.no_older_than_written(neighbour, record));
         }
-        Ok((!self.is_noticed()).then_some(own))
-    }
-
-    fn is_noticed(&self) -> bool {
-        self.reporter.is_some_and(|reporter| reporter.noticed_since(self.attempt))
+        Ok((!self.sections.is_noticed()).then_some(own))
     }
 
     /// In strict mode, the client trusts its own latest write over a stale read of an own node.
@@ -416,25 +317,5 @@ impl<'a> Engine<'a> {
             reporter.wrote(node, version.counter);
         }
         Ok(version)
-    }
-}
-
-/// Reports the end of a critical section, however it ends.
-struct Inside<'a> {
-    reporter: Option<&'a Reporter>,
-    attempt: u64,
-    observer: Option<&'a dyn SectionObserver>,
-    client: u32,
-    node: NodeId,
-}
-
-impl Drop for Inside<'_> {
-    fn drop(&mut self) {
-        if let Some(reporter) = self.reporter {
-            reporter.exit(self.attempt);
-        }
-        if let Some(observer) = self.observer {
-            observer.left(self.client, self.node);
-        }
     }
 }

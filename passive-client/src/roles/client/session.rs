@@ -94,7 +94,7 @@ impl Session {
         let measured = Measured {
             traffic: Counters::default(),
             history: History::new(report.counters.to_array()),
-            cycles: Cycles::new(part.share.nodes.len()),
+            cycles: Cycles::new(control.spec().plan().engine),
             journal: Journal::default(),
             clock: None,
             next_sample: Duration::ZERO,
@@ -231,7 +231,7 @@ impl Session {
         }
         let audit = self.spec().logs_reads();
         let Measured { report, journal, cycles, .. } = &mut *measured;
-        cycles.note_move(index, node, state, at, report);
+        cycles.note_move(node, state, at, report);
         report.last_change = Some(at);
         report.is_quiet = false;
         if !self.manifest.journals_moves() {

@@ -8,6 +8,7 @@ use super::steady::SteadyFault;
 use super::timeline::Recovery;
 use super::violations::PredicateReport;
 use crate::records::Counters;
+use crate::spec::RunSpec;
 
 /// How a run came out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +73,9 @@ pub struct Figures {
     pub control_requests: u64,
     pub detector_readings: u64,
     pub detector_repairs: u64,
+    pub first_switch_s: Option<f64>,
+    /// When each client that changed to sequential consistency did so, in ascending order.
+    pub switch_times_s: Vec<f64>,
     pub detection_p50_ms: Option<f64>,
     pub detection_p99_ms: Option<f64>,
     /// The monitors that died, restarted or could not be reached.
@@ -111,12 +115,15 @@ pub struct Counts {
     pub pool_waits: u64,
     pub skipped_reads: u64,
     pub write_backs: u64,
+    /// `overlaps` and `false_alarms` together.
+    pub alarms: Option<u64>,
+    pub false_alarms: Option<u64>,
     pub notices: Option<u64>,
     pub refusals: Option<u64>,
     pub time_share: Option<TimeShare>,
 }
 
-/// Shares of the clients' time, which add up to 1.
+/// Shares of the clients' time. The first four add up to 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs)]
 pub struct TimeShare {
@@ -124,6 +131,8 @@ pub struct TimeShare {
     pub reads: f64,
     pub writes: f64,
     pub backoff: f64,
+    /// In visits that were abandoned. That time counts under the first three too.
+    pub aborted: Option<f64>,
 }
 
 impl Figures {
@@ -145,11 +154,21 @@ impl Figures {
 }
 
 impl Counts {
+    /// Adds what the monitors found. The clock test cannot tell a false alarm from an overlap.
+    pub(super) fn set_alarms(&mut self, spec: &RunSpec, overlaps: u64, false_alarms: u64) {
+        self.overlaps = Some(overlaps);
+        self.alarms = Some(overlaps.saturating_add(false_alarms));
+        self.false_alarms = (!spec.clock_test).then_some(false_alarms);
+    }
+
     /// Without what the monitors count.
     pub(super) fn of_clients(counters: &Counters) -> Self {
         let spent = [counters.lock_ns, counters.read_ns, counters.write_ns, counters.backoff_ns];
         let total: f64 = spent.iter().map(|&nanos| nanos as f64).sum();
         let [locks, reads, writes, backoff] = spent.map(|nanos| nanos as f64 / total);
+        // Older clients counted their aborts, and did not time them.
+        let is_timed = counters.aborts == 0 || counters.aborted_ns > 0;
+        let aborted = is_timed.then_some(counters.aborted_ns as f64 / total);
         Self {
             gets: counters.gets,
             puts: counters.puts,
@@ -167,9 +186,17 @@ impl Counts {
             pool_waits: counters.pool_waits,
             skipped_reads: counters.skipped_reads,
             write_backs: counters.write_backs,
+            alarms: None,
+            false_alarms: None,
             notices: None,
             refusals: None,
-            time_share: (total > 0.0).then_some(TimeShare { locks, reads, writes, backoff }),
+            time_share: (total > 0.0).then_some(TimeShare {
+                locks,
+                reads,
+                writes,
+                backoff,
+                aborted,
+            }),
         }
     }
 }

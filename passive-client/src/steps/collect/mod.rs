@@ -53,7 +53,7 @@ pub async fn collect(
             figures.judge(Verdict::Timeout, "the time limit was reached")
         }
         (_, Some(Ending::Livelock(nodes))) => {
-            let reason = "it is in livelock: the same nodes keep returning to their earlier states";
+            let reason = "it is in livelock: the same nodes stay enabled, and reach no new states";
             let reason = ProgramError::new(reason).at(nodes.iter().copied());
             figures.judge(Verdict::Timeout, reason.describe(name));
         }
@@ -116,6 +116,11 @@ async fn read_records(
         let answers = rules.answers(&stored)?;
         let check = rules.check(graph, &stored)?;
         match &check {
+            Check::Passed | Check::Absent if totals::was_unmonitored(members) => {
+                let reason = "no client ever reached a monitor, so nothing was monitored; check the \
+                              address that each monitor advertises";
+                figures.judge(Verdict::Failed, reason);
+            }
             Check::Passed | Check::Absent => {
                 figures.verdict = Verdict::Converged;
                 figures.convergence_s = Some(termination.last_change.as_secs_f64());

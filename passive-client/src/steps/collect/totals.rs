@@ -27,6 +27,7 @@ pub fn add_up(spec: &RunSpec, members: &Members) -> Figures {
                 counters += client.counters;
                 start_skew = start_skew.max(client.clock_lag);
                 last_change = last_change.max(client.last_change.unwrap_or_default());
+                outcome.switch_times_s.extend(client.switched_at.map(|at| at.as_secs_f64()));
                 if let Some(links) = &client.monitors {
                     outcome
                         .lost_monitors
@@ -56,6 +57,8 @@ pub fn add_up(spec: &RunSpec, members: &Members) -> Figures {
         }
     }
     outcome.whole_run = Counts::of_clients(&counters);
+    outcome.switch_times_s.sort_by(f64::total_cmp);
+    outcome.first_switch_s = outcome.switch_times_s.first().copied();
     outcome.start_skew_s = start_skew.as_secs_f64();
     outcome.last_change_s = Some(last_change.as_secs_f64());
     outcome.restarted = restarted.iter().map(Role::to_string).collect();
@@ -104,14 +107,26 @@ pub fn add_up(spec: &RunSpec, members: &Members) -> Figures {
                 when.map(|when| format!(" {when}")).unwrap_or_default()
             ));
         }
-        add_monitors(&monitors, &mut outcome);
+        add_monitors(spec, &monitors, &mut outcome);
     }
     let described = incidents.into_iter().map(|seen| format!("{} {}", seen.what, period(seen)));
     outcome.warnings.splice(..0, described);
     outcome
 }
 
-fn add_monitors(stats: &monitor::Stats, outcome: &mut Figures) {
+/// Whether the mode has monitors, and no client ever connected to one. A restarted client has
+/// forgotten the connections of its predecessor.
+pub fn was_unmonitored(members: &Members) -> bool {
+    let mut clients = members.clients().peekable();
+    clients.peek().is_some()
+        && clients.all(|(_, client)| {
+            let links = client.monitors.as_ref();
+            !client.has_rejoined
+                && links.is_some_and(|it| it.unreachable().len() == it.monitors.len())
+        })
+}
+
+fn add_monitors(spec: &RunSpec, stats: &monitor::Stats, outcome: &mut Figures) {
     let detection_ms = |share| Some(stats.detection.quantile(share)?.as_secs_f64() * 1e3);
     outcome.detection_p50_ms = detection_ms(0.5);
     outcome.detection_p99_ms = detection_ms(0.99);
@@ -121,7 +136,7 @@ fn add_monitors(stats: &monitor::Stats, outcome: &mut Figures) {
         return;
     }
     if stats.uncertain == 0 {
-        outcome.whole_run.overlaps = Some(stats.overlaps);
+        outcome.whole_run.set_alarms(spec, stats.overlaps, stats.false_alarms);
     } else {
         outcome.warnings.push(format!(
             "reports came too late for the monitors to count every overlap; they saw {}",
@@ -159,12 +174,20 @@ pub fn up_to(
         // Without monitors, nothing counts notices.
         totals.whole_run.notices?;
         let count = |id| match report(Role::Monitor(id))? {
-            Report::Monitor(monitor) => Some(monitor.at_last_change?.counts[index]),
+            Report::Monitor(monitor) => {
+                let [overlaps, notices, refusals] = monitor.at_last_change?.counts;
+                Some([overlaps, notices, refusals, monitor.false_alarms_at_last_change][index])
+            }
             _ => None,
         };
         (0..spec.monitors).map(count).sum::<Option<u64>>()
     };
-    let [overlaps, notices, refusals] = [0, 1, 2].map(of_monitors);
-    let overlaps = totals.whole_run.overlaps.and(overlaps);
-    Some(Counts { overlaps, notices, refusals, ..Counts::of_clients(&counters) })
+    let [overlaps, notices, refusals, false_alarms] = [0, 1, 2, 3].map(of_monitors);
+    let mut counts = Counts { notices, refusals, ..Counts::of_clients(&counters) };
+    if totals.whole_run.overlaps.is_some()
+        && let Some((overlaps, false_alarms)) = overlaps.zip(false_alarms)
+    {
+        counts.set_alarms(spec, overlaps, false_alarms);
+    }
+    Some(counts)
 }

@@ -20,13 +20,15 @@ pub struct RealTimes {
 }
 
 pub fn livelock_advice(spec: &RunSpec) -> &'static str {
-    match (spec.program.as_str(), spec.pick) {
-        ("coloring", Pick::Least | Pick::Random | Pick::Greedy) => {
-            "--pick by-id breaks the tie between neighbours that move together"
-        }
-        _ => {
-            "a mode with locks keeps neighbours from moving together, and --time-limit lets a run go on"
-        }
+    let can_tie = matches!(spec.pick, Pick::Least | Pick::Random | Pick::Greedy);
+    if spec.program == "coloring" && can_tie {
+        "--pick by-id breaks the tie between neighbours that move together"
+    } else if spec.plan().locks || spec.clients == 1 {
+        "neighbours take turns in this run, so look for the cause in the program, with \
+         `vlab program check`; --time-limit lets a run go on"
+    } else {
+        "`vlab program check` shows whether the program ends when neighbours take turns, as they \
+         do under --mode seq; --time-limit lets a run go on"
     }
 }
 
@@ -77,7 +79,7 @@ fn explain_livelock(spec: &RunSpec, figures: &mut Figures) {
     match &mut figures.reason {
         Some(reason) if was_stopped_for_it => *reason += &format!("; {advice}"),
         _ => figures.warnings.push(format!(
-            "nodes keep moving and the run gets no closer, which looks like a livelock; {advice}"
+            "nodes stay enabled and the run gets no closer, which looks like a livelock; {advice}"
         )),
     }
 }

@@ -1,7 +1,7 @@
 //! One result for a person to read.
 
 use passive_client::run::{
-    Counts, Figures, Monitoring, PredicateReport, Recovery, Verdict, Violation,
+    Counts, Figures, MonitorView, PredicateReport, Recovery, Verdict, Violation,
 };
 use vlab_console::exit::Outcome;
 use vlab_console::output::{self, counted};
@@ -69,16 +69,19 @@ fn details(RunResult { spec, outcome, .. }: &RunResult) -> String {
         Backend::Standin => "on the stand-in",
         Backend::Sim => "in virtual time",
     };
-    let Counts { moves, gets, puts, overlaps, aborts, switches, .. } =
+    let Counts { moves, gets, puts, overlaps, false_alarms, aborts, switches, .. } =
         outcome.at_convergence.unwrap_or(outcome.whole_run);
     let mut text = format!(
         "{} of {} nodes and {} edges {backend}, route {}, seed {}: {moves} moves, {gets} gets, {puts} puts",
         spec.run.program, outcome.nodes, outcome.edges, spec.run.route, spec.run.seed,
     );
     let aborts = spec.run.plan().is_monitored().then_some(aborts);
-    let switches = (spec.run.plan().monitoring == Monitoring::Switches).then_some(switches);
+    let switches = spec.run.notices_to_switch().and(Some(switches));
+    let false_alarms =
+        if spec.run.monitor_view == MonitorView::Replicas { false_alarms } else { None };
     let optional = [
         (overlaps, "overlaps"),
+        (false_alarms, "false alarms"),
         (aborts, "aborts"),
         (switches, "switches"),
         (outcome.stale_writes, "stale writes"),
