@@ -199,7 +199,7 @@ fn states_that_no_node_lists_are_followed_up_to_the_limit() {
 
 #[test]
 fn the_search_reaches_the_exact_figures() {
-    assert_eq!(by_search(&script(TOKEN_RING, ring(4)), Distributed).steps, Some(13.0));
+    assert_eq!(by_search(&script(TOKEN_RING, ring(5)), Distributed).steps, Some(24.0));
     assert_eq!(by_search(&script(THREE_STATE, ring(6)), Central).steps, Some(39.0));
     let matching = built_in("matching", Pick::default(), ring(5));
     assert_eq!(by_search(&matching, Central).steps, exactly(&matching, Central).steps);
@@ -228,10 +228,10 @@ fn first_flaw(subject: &Subject, daemon: Daemon) -> Option<Flaw> {
 fn a_mistake_planted_in_each_program_is_found() {
     let mistakes = [
         (TOKEN_RING, "or node.n\n", "or node.n - 2\n", 4, Flaw::Livelock),
-        (THREE_STATE, "[(node.state - 1) % 3]", "[above]", 4, Flaw::Livelock),
+        (THREE_STATE, "[(node.state - 1) % 3]", "[above]", 5, Flaw::Livelock),
         (HERMAN, "dice.below(2) if", "1 - node.state if", 3, Flaw::Livelock),
         (HERMAN, "else before(node).state", "else dice.below(2)", 3, Flaw::Relapse),
-        (UNISON, "lead in (0, 1) for", "lead != None for", 3, Flaw::Relapse),
+        (UNISON, "lead in (0, 1) for", "lead != None for", 3, Flaw::Livelock),
         (UNISON, "and other.state <= 0", "and other.state < 0", 3, Flaw::Wrong),
     ];
     for (text, right, wrong, nodes, flaw) in mistakes {

@@ -2,8 +2,8 @@
 //!
 //! A pass follows many runs side by side, one step at a time. Of the configurations that they
 //! reach it keeps those with the most enabled nodes, which tend to be furthest from the end. Each
-//! pass begins near the start of the longest run so far, and a pass that gains nothing makes the
-//! next one wider.
+//! pass begins near the start of the longest run so far, and is followed by one that goes
+//! backwards. If they gain nothing, the next ones are wider.
 
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
@@ -11,7 +11,8 @@ use std::hash::BuildHasher;
 use passive_program::NodeId;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::explorer::Explorer;
+use super::backward::Undoer;
+use super::explorer::{Explorer, MOST_STATES_KEPT, NODE_SCORE};
 use super::run::{Halt, Run, Step, apply};
 use crate::views::State;
 use crate::{Flaw, Schedule};
@@ -22,8 +23,7 @@ const MOST_STATES: usize = 1 << 19;
 /// Of the single nodes that could move, at most this many are tried.
 const MOST_SINGLES: usize = 16;
 const SETS_DRAWN: usize = 4;
-/// An enabled node scores this much. Passes take turns at adding more or less noise to the score.
-const NODE_SCORE: u64 = 100;
+/// Passes take turns at adding more or less noise to the score.
 const NOISES: [u64; 3] = [100, 200, 400];
 
 /// The end of one run of a pass.
@@ -51,25 +51,37 @@ struct Beam<'e, 'v, 'a> {
 /// The longest run found. It is of no use if the views have met dice by then.
 pub fn longest_run(explorer: &mut Explorer<'_, '_>) -> Result<Run, Halt> {
     let longest = Run::at(&explorer.random_start()?);
+    let undoer = Undoer::new(explorer)?;
     let widest = (MOST_STATES / longest.start.len()).max(FIRST_WIDTH);
     let mut beam = Beam { explorer, longest, on_longest: FxHashMap::default(), trails: Vec::new() };
     let mut width = FIRST_WIDTH;
     for noise in NOISES.into_iter().cycle() {
-        if beam.must_stop() {
+        if beam.explorer.must_stop() {
             break;
         }
         let before = beam.longest.steps.len();
         beam.pass(width, noise)?;
+        if beam.explorer.daemon != Schedule::Synchronous {
+            beam.pass_backwards(&undoer, width, noise)?;
+        }
         if beam.longest.steps.len() == before {
-            width = (width + width.div_ceil(4)).min(widest);
+            width = (width + width.div_ceil(8)).min(widest);
         }
     }
     Ok(beam.longest)
 }
 
 impl Beam<'_, '_, '_> {
-    fn must_stop(&self) -> bool {
-        self.explorer.spent >= self.explorer.effort || self.explorer.views.has_dice
+    /// Looks for a longer way into some point of the longest run.
+    fn pass_backwards(&mut self, undoer: &Undoer, width: usize, noise: u64) -> Result<(), Halt> {
+        let point = self.explorer.dice.below(self.longest.steps.len() as u64 + 1) as usize;
+        let mut run = undoer.way_into(self.explorer, self.longest.after(point), width, noise)?;
+        // A run that is merely as long gives the next passes somewhere new to begin.
+        if run.steps.len() >= point {
+            run.steps.extend_from_slice(&self.longest.steps[point..]);
+            self.adopt(run)?;
+        }
+        Ok(())
     }
 
     fn pass(&mut self, width: usize, noise: u64) -> Result<(), Halt> {
@@ -82,6 +94,7 @@ impl Beam<'_, '_, '_> {
         let tips =
             starts.into_iter().map(|states| Tip { trail: Trail::Start(states.clone()), states });
         let mut tips: Vec<_> = tips.collect();
+        let most_kept = MOST_STATES_KEPT / self.longest.start.len();
         for depth in 0_usize.. {
             let mut next = Vec::new();
             let mut kept = 0;
@@ -89,6 +102,7 @@ impl Beam<'_, '_, '_> {
             if self.explorer.views.has_dice {
                 break;
             }
+            let is_last = self.explorer.must_stop() || self.trails.len() > most_kept;
             for (place, (tip, enabled)) in ranked.into_iter().enumerate() {
                 // The starts are few, and each should get the chance of one step.
                 if kept == width && depth > 0 {
@@ -96,7 +110,7 @@ impl Beam<'_, '_, '_> {
                 }
                 let is_legitimate = self.explorer.views.is_legitimate(&tip.states)?;
                 // Tracing a run back takes time, so a run that goes on is adopted only now and then.
-                let is_due = place == 0 && (depth.is_power_of_two() || self.must_stop());
+                let is_due = place == 0 && (depth.is_power_of_two() || is_last);
                 if (is_legitimate || is_due) && depth > self.longest.steps.len() {
                     self.adopt(self.run_to(&tip.trail))?;
                 }
@@ -105,7 +119,7 @@ impl Beam<'_, '_, '_> {
                     self.extend(tip, &enabled, &mut next)?;
                 }
             }
-            if next.is_empty() || self.must_stop() {
+            if next.is_empty() || is_last {
                 break;
             }
             tips = next;

@@ -8,6 +8,10 @@ use crate::views::{State, Views};
 
 /// For each node, the steps for which legitimate states are watched.
 const WATCHED_STEPS: usize = 16;
+/// A pass ends once the configurations that it has kept hold this many states.
+pub const MOST_STATES_KEPT: usize = 1 << 24;
+/// What an enabled node adds to a configuration's score.
+pub const NODE_SCORE: u64 = 100;
 const PROGRESS_EVERY: usize = 1024;
 
 pub struct Explorer<'v, 'a> {
@@ -21,6 +25,11 @@ pub struct Explorer<'v, 'a> {
 }
 
 impl Explorer<'_, '_> {
+    /// For the search that takes the program to have no dice.
+    pub fn must_stop(&self) -> bool {
+        self.spent >= self.effort || self.views.has_dice
+    }
+
     pub fn spend(&mut self) {
         self.spent += 1;
         if self.spent.is_multiple_of(PROGRESS_EVERY) {

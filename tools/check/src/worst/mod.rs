@@ -1,6 +1,7 @@
 //! The most steps from any start to a legitimate state: exactly where the configurations fit a
 //! limit, and otherwise by a search that gives a lower bound.
 
+mod backward;
 mod beam;
 mod climb;
 mod explorer;
