@@ -7,7 +7,6 @@ use std::{io, thread};
 
 use mio::net::TcpListener;
 use mio::{Poll, Waker};
-use tokio_util::sync::CancellationToken;
 use voldemort_proto::env::Address;
 
 use crate::model::{Change, Conditions, Event, Timetable};
@@ -66,7 +65,6 @@ impl LinkSpec {
 pub struct Proxy {
     commands: mpsc::Sender<Command>,
     waker: Arc<Waker>,
-    in_use: CancellationToken,
     thread: Option<thread::JoinHandle<()>>,
 }
 
@@ -86,12 +84,11 @@ impl Proxy {
     fn spawn(options: &Options) -> io::Result<Self> {
         let poll = Poll::new()?;
         let waker = Arc::new(Waker::new(poll.registry(), relay::WAKE)?);
-        let in_use = CancellationToken::new();
-        let reactor = Reactor::new(poll, &waker, options, in_use.clone())?;
+        let reactor = Reactor::new(poll, &waker, options)?;
         let (commands, inbox) = mpsc::channel();
         let thread = thread::Builder::new().name("delay-proxy".into());
         let thread = Some(thread.spawn(move || reactor.run(&inbox))?);
-        Ok(Self { commands, waker, in_use, thread })
+        Ok(Self { commands, waker, thread })
     }
 
     /// Adds a link, and returns the address that it listens on.
@@ -155,11 +152,6 @@ impl Proxy {
         let (done, snapshot) = mpsc::channel();
         self.call(move |reactor| reactor.drain(limit, done))?;
         snapshot.recv().map(Snapshot::summarise).map_err(|_| Error::Stopped)
-    }
-
-    /// Waits until some link has had a connection.
-    pub async fn first_connection(&self) {
-        self.in_use.cancelled().await;
     }
 
     fn call<T: Send + 'static>(

@@ -11,10 +11,6 @@ use super::{Args, Failure, StopSignals, discover, print};
 use crate::{Control, LinkSpec, LinkStats, Options, Proxy, Stats};
 
 const DEFAULT_PORT: u16 = 16666;
-/// How long after the first connection every node should have had traffic.
-const BYPASS_PATIENCE: Duration = Duration::from_secs(5);
-/// A client that asks for a few keys has no need of every node.
-const REQUESTS_TO_JUDGE_BY: u64 = 100;
 
 pub(super) async fn run(args: &Args) -> Result<(), Failure> {
     let settings = Settings::gather(args)?;
@@ -42,14 +38,10 @@ pub(super) async fn run(args: &Args) -> Result<(), Failure> {
     if let Some(control) = control {
         tokio::spawn(control.serve(Arc::clone(&proxy)));
     }
-    if url.is_some() {
-        tokio::spawn(watch_for_bypass(Arc::clone(&proxy)));
-    }
 
     signals.next().await;
     let stats = drain(&proxy, args.drain, signals).await?;
-    let mut warnings = stats.warnings();
-    warnings.extend(url.and_then(|_| bypass_warning(&stats)));
+    let warnings = stats.warnings();
     warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let mut line = json!({ "event": "stats", "warnings": warnings });
     if let (Value::Object(line), Value::Object(stats)) = (&mut line, json!(stats)) {
@@ -141,29 +133,6 @@ fn announce(
         "control": control.map(Control::address),
         "links": links,
     }))
-}
-
-async fn watch_for_bypass(proxy: Arc<Proxy>) {
-    proxy.first_connection().await;
-    tokio::time::sleep(BYPASS_PATIENCE).await;
-    if let Some(warning) = proxy.stats().ok().as_ref().and_then(bypass_warning) {
-        tracing::warn!("{warning}");
-    }
-}
-
-fn bypass_warning(stats: &Stats) -> Option<String> {
-    if stats.links.iter().map(|link| link.up.chunks).sum::<u64>() < REQUESTS_TO_JUDGE_BY {
-        return None;
-    }
-    let silent = stats.links.iter().filter(|link| link.connections + link.refused == 0);
-    let silent: Vec<_> = silent.map(|link| format!("node {}", link.name)).collect();
-    (!silent.is_empty()).then(|| {
-        format!(
-            "no traffic for {}, while other nodes have had some: unless their keys are all on \
-             those, clients are walking around the proxy; give them only the proxy's URL",
-            silent.join(", ")
-        )
-    })
 }
 
 /// A second signal cuts the drain short.

@@ -241,7 +241,7 @@ fn running_out_of_descriptors_only_makes_clients_wait() {
 }
 
 #[tokio::test]
-async fn bootstrap_finds_the_nodes_and_notices_one_left_out() {
+async fn bootstrap_finds_the_nodes() {
     let standin = StandIn::start(&Env::real(), 3).await.unwrap();
     let line = format!(
         "--bootstrap tcp://{} --listen 127.0.0.1:0 --node-rtt 1=20ms",
@@ -252,10 +252,7 @@ async fn bootstrap_finds_the_nodes_and_notices_one_left_out() {
     let config: ClientConfig = proxy.address("bootstrap").parse().unwrap();
     let client = Client::connect(config).await.unwrap();
     assert!(client.ping(1).await.unwrap() >= ms(20));
-    for _ in 0..100 {
-        client.ping(0).await.unwrap();
-    }
     proxy.terminate();
     let last = tokio::task::spawn_blocking(move || proxy.line()).await.unwrap();
-    assert!(last["warnings"].to_string().contains("no traffic for node 2,"), "{last}");
+    assert_eq!(last["links"][1]["up"]["asked_ms"]["mean"], 10.0, "{last}");
 }

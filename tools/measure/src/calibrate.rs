@@ -1,17 +1,17 @@
 //! `vlab calibrate`: three small benchmarks, and the flags that give `--sim` the same servers.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use futures_util::future::try_join_all;
-use futures_util::{StreamExt, stream};
 use serde_json::json;
 use vlab_console::connect::{ClusterArgs, StoreArg, explain, parse_positive_duration};
 use vlab_console::exit::{Exit, Outcome};
-use vlab_console::fit::admit_store;
 use vlab_console::{output, process};
-use voldemort_proto::env::Env;
-use voldemort_proto::{Client, Error, Quorum, RawStore};
+use voldemort_proto::{Client, Quorum, RawStore};
+
+use crate::load::{self, Pace, drive, median};
+use crate::scratch::Scratch;
 
 const CALLERS: usize = 96;
 const KEYS: usize = 300;
@@ -47,23 +47,14 @@ struct Measured {
 pub fn run(args: Args) -> Outcome {
     process::block_on_every_core(async {
         let client = args.cluster.connect().await?;
-        admit_store(&client, &args.store.store)?;
         let store =
             args.store.open(&client)?.plain().with_quorum(Quorum::new(1, 1)).map_err(explain)?;
-        let prefix = format!("vlab/calibrate/{:016x}/", Env::real().unique());
-        let keys: Vec<Bytes> = (0..KEYS).map(|key| format!("{prefix}{key}").into()).collect();
-        let stop = process::interruption()?;
-        let measured = stop.run_until_cancelled(args.measure(&client, &store, &keys)).await;
-        client.flush().await;
-        let deleted = stream::iter(&keys).map(|key| store.delete(key.clone())).buffer_unordered(32);
-        if !deleted.fold(true, async |all, deleted| all && deleted.is_ok()).await {
-            tracing::warn!("keys under {prefix} may remain");
-        }
-        client.flush().await;
+        let scratch = Scratch::new("calibrate", 1, 1, KEYS as u32);
+        let keys = scratch.keys().collect();
+        let reader = Reader { store: store.clone(), keys, turn: 0, in_batches: false };
+        let work = async |(): &mut ()| args.measure(&client, reader).await;
+        let measured = scratch.lend(&client, &args.store.store, (), work, async |()| ()).await?;
 
-        let Some(measured) = measured.transpose().map_err(explain)? else {
-            return Ok(Exit::Interrupted);
-        };
         let nodes = client.cluster().nodes().len();
         let flags = format!(
             "--servers {nodes} --replicas {} {}",
@@ -86,73 +77,53 @@ pub fn run(args: Args) -> Outcome {
     })
 }
 
-impl Args {
-    async fn measure(
-        &self,
-        client: &Client,
-        store: &RawStore,
-        keys: &[Bytes],
-    ) -> Result<Measured, Error> {
-        for key in keys {
-            store.put(key.clone(), "0").await?;
+/// One caller, which reads one key at a time or all at once.
+#[derive(Clone)]
+struct Reader {
+    store: RawStore,
+    keys: Arc<[Bytes]>,
+    turn: usize,
+    in_batches: bool,
+}
+
+impl load::Caller for Reader {
+    async fn call(&mut self) -> Outcome<()> {
+        if self.in_batches {
+            return self.store.get_all(self.keys.to_vec()).await.map(drop).map_err(explain);
         }
-        let get = async |turn: usize| store.get(keys[turn % KEYS].clone()).await.map(drop);
-        let get_all = async |_| store.get_all(keys.to_vec()).await.map(drop);
+        self.turn = (self.turn + 1) % KEYS;
+        self.store.get(self.keys[self.turn].clone()).await.map(drop).map_err(explain)
+    }
+}
+
+impl Args {
+    async fn measure(&self, client: &Client, reader: Reader) -> Outcome<Measured> {
+        for key in reader.keys.iter() {
+            reader.store.put(key.clone(), "0").await.map_err(explain)?;
+        }
+        client.flush().await;
+        let batch_reader = Reader { in_batches: true, ..reader.clone() };
         let mut rounds = Vec::new();
         for _ in 0..=self.rounds {
-            let idle = self.idle_round_trip(get).await?;
-            let (single_rate, _) = self.saturate(client, get).await?;
-            let (batch_rate, batches_per_call) = self.saturate(client, get_all).await?;
+            let pace = Pace::Closed { pause: IDLE_PAUSE };
+            let idle = drive(&mut vec![reader.clone()], pace, self.window).await?;
+            let idle = idle.latencies.mean_micros() / 1e6;
+            let (single_rate, _) = self.saturate(client, &reader).await?;
+            let (batch_rate, batches_per_call) = self.saturate(client, &batch_reader).await?;
             rounds.push([idle, single_rate, batch_rate, KEYS as f64 / batches_per_call]);
         }
-        let median = |place: usize| {
-            let mut values: Vec<f64> = rounds[1..].iter().map(|round| round[place]).collect();
-            values.sort_by(f64::total_cmp);
-            values[values.len() / 2]
-        };
-        Ok(Measured {
-            idle_round_trip_s: median(0),
-            requests_per_s: median(1),
-            batches_per_s: median(2),
-            keys_per_batch: median(3),
-        })
-    }
-
-    /// The mean, in seconds.
-    async fn idle_round_trip(
-        &self,
-        call: impl AsyncFn(usize) -> Result<(), Error>,
-    ) -> Result<f64, Error> {
-        let began = Instant::now();
-        let mut waited = Duration::ZERO;
-        let mut calls = 0;
-        while calls == 0 || began.elapsed() < self.window {
-            tokio::time::sleep(IDLE_PAUSE).await;
-            let sent = Instant::now();
-            call(calls).await?;
-            waited += sent.elapsed();
-            calls += 1;
-        }
-        Ok(waited.as_secs_f64() / calls as f64)
+        let [idle_round_trip_s, requests_per_s, batches_per_s, keys_per_batch] =
+            [0, 1, 2, 3].map(|place| median(rounds[1..].iter().map(|round| round[place])));
+        Ok(Measured { idle_round_trip_s, requests_per_s, batches_per_s, keys_per_batch })
     }
 
     /// The requests that one node serves in a second, and the requests that one call makes.
-    async fn saturate(
-        &self,
-        client: &Client,
-        call: impl AsyncFn(usize) -> Result<(), Error>,
-    ) -> Result<(f64, f64), Error> {
+    async fn saturate(&self, client: &Client, reader: &Reader) -> Outcome<(f64, f64)> {
+        let callers = (0..CALLERS).map(|at| Reader { turn: at * KEYS / CALLERS, ..reader.clone() });
         let before = client.stats().requests;
         let began = Instant::now();
-        let keep_calling = async |caller: usize| {
-            let mut calls = 0;
-            while calls == 0 || began.elapsed() < self.window {
-                call(caller + calls * CALLERS).await?;
-                calls += 1;
-            }
-            Ok::<_, Error>(calls)
-        };
-        let calls: usize = try_join_all((0..CALLERS).map(keep_calling)).await?.into_iter().sum();
+        let pace = Pace::Closed { pause: Duration::ZERO };
+        let calls = drive(&mut callers.collect(), pace, self.window).await?.latencies.count();
         let requests = (client.stats().requests - before) as f64;
         let nodes = client.cluster().nodes().len() as f64;
         Ok((requests / began.elapsed().as_secs_f64() / nodes, requests / calls as f64))

@@ -2,3 +2,6 @@
 
 pub mod bench;
 pub mod calibrate;
+mod load;
+pub mod scratch;
+pub mod staleness;

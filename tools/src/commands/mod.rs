@@ -14,7 +14,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use passive_client::Registry;
 use vlab_admin::{cluster, kv, serve, store};
 use vlab_console::exit::{Exit, Outcome};
-use vlab_measure::{bench, calibrate};
+use vlab_measure::{bench, calibrate, staleness};
 
 /// A lab for self-stabilizing graph programs on Project Voldemort.
 #[derive(Parser)]
@@ -69,6 +69,8 @@ enum Command {
     Cluster(cluster::Args),
     /// Measure a cluster's request rate and latency.
     Bench(bench::Args),
+    /// Measure how stale reads are, and what reads and writes take, for each quorum.
+    Staleness(Box<staleness::Args>),
     /// Measure a cluster, and print the flags that model it in virtual time.
     Calibrate(calibrate::Args),
     /// Print a shell's completion script.
@@ -98,6 +100,7 @@ impl Cli {
             Command::Store(args) => store::run(args),
             Command::Cluster(args) => cluster::run(args),
             Command::Bench(args) => bench::run(args),
+            Command::Staleness(args) => staleness::run(*args),
             Command::Calibrate(args) => calibrate::run(args),
             Command::Completions { shell } => print_completions(shell),
         }

@@ -1,7 +1,8 @@
-//! `vlab kv` and `vlab bench`, run as a user runs them.
+//! `vlab kv`, `vlab bench` and `vlab staleness`, run as a user runs them.
 
 mod bench;
 mod shell;
+mod staleness;
 
 use std::io::{Seek, Write};
 use std::process::{Command, Output};

@@ -11,7 +11,6 @@ use std::time::Duration;
 use mio::net::TcpStream;
 use mio::{Events, Poll, Token, Waker};
 use slab::Slab;
-use tokio_util::sync::CancellationToken;
 
 use super::clock::Clock;
 use super::connection::{Connection, Next, Shared};
@@ -60,17 +59,11 @@ pub(crate) struct Reactor {
     /// Tasks with more to do right now.
     line: VecDeque<Task>,
     timetables: Vec<(Timetable, Duration)>,
-    in_use: CancellationToken,
     drain: Option<Drain>,
 }
 
 impl Reactor {
-    pub fn new(
-        poll: Poll,
-        waker: &Arc<Waker>,
-        options: &Options,
-        in_use: CancellationToken,
-    ) -> io::Result<Self> {
+    pub fn new(poll: Poll, waker: &Arc<Waker>, options: &Options) -> io::Result<Self> {
         thread::grow_descriptor_table(poll.registry());
         let clock = Clock::start();
         let timer = Timer::new(options.timer, clock.origin(), poll.registry(), TIMER, waker)?;
@@ -88,7 +81,6 @@ impl Reactor {
             agenda: BinaryHeap::new(),
             line: VecDeque::new(),
             timetables: Vec::new(),
-            in_use,
             drain: None,
         })
     }
@@ -248,7 +240,6 @@ impl Reactor {
             return socket::reset_on_close(&client);
         };
         route.counts.connections += 1;
-        self.in_use.cancel();
         let key = self.connections.vacant_key();
         let tokens = [Token(2 * key), Token(2 * key + 1)];
         match Connection::open(client, port, schedule, tokens, &self.shared) {

@@ -11,8 +11,8 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use vlab_console::exit::{Failure, Outcome};
 
-use super::report::{Window, label};
-use super::{Args, Kind, Operation, PREFIX_VARIABLE, name_of};
+use super::report::Window;
+use super::workload::{Operation, name_of};
 
 /// How long after its window a contender may take to report.
 const GRACE: Duration = Duration::from_secs(60);
@@ -21,32 +21,14 @@ const FAREWELL: Duration = Duration::from_secs(3);
 
 pub struct Contender {
     name: String,
-    prefix: String,
     child: Child,
     lines: mpsc::Receiver<String>,
 }
 
 impl Contender {
-    /// No `kind` stands for the peer.
-    pub fn start(args: &Args, kind: Option<Kind>, prefix: String) -> Outcome<Self> {
-        let mut command;
-        if let Some(kind) = kind {
-            command = Command::new(std::env::current_exe()?);
-            command.args(std::env::args_os().skip(1)).args(["--worker", &name_of(&kind)]);
-        } else {
-            command = Command::new("sh");
-            command.arg("-c").args(&args.peer);
-            command.env("VLAB_BOOTSTRAP", args.cluster.bootstrap.as_deref().unwrap_or_default());
-            command.env("VLAB_STORE", &args.store.store);
-            for (name, number) in
-                [("CALLERS", args.callers), ("KEYS", args.keys), ("VALUE_SIZE", args.value_size)]
-            {
-                command.env(format!("VLAB_BENCH_{name}"), number.to_string());
-            }
-        }
+    pub fn start(name: String, mut command: Command) -> Outcome<Self> {
         // A group of its own, so that whatever the shell starts can be stopped with it.
-        command.env(PREFIX_VARIABLE, &prefix).process_group(0);
-        let name = label(kind);
+        command.process_group(0);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = child.with_context(|| format!("cannot start the contender {name}"))?;
         let output = BufReader::new(child.stdout.take().context("the contender has no output")?);
@@ -54,7 +36,7 @@ impl Contender {
         std::thread::spawn(move || {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.blocking_send(line))
         });
-        Ok(Self { name, prefix, child, lines })
+        Ok(Self { name, child, lines })
     }
 
     /// Waits until it has written its keys.
@@ -79,18 +61,17 @@ impl Contender {
         let line = line.map_err(|_| self.failure("did not report on its window"))??;
         let window: Window = serde_json::from_str(&line)
             .map_err(|error| self.failure(&format!("reported {line:?}: {error}")))?;
-        if window.ops == 0 || window.seconds <= 0.0 {
+        if window.ops == 0 && window.errors == 0 || window.seconds <= 0.0 {
             return Err(self.failure("completed nothing in a window"));
         }
         Ok(window)
     }
 
-    /// Ends the process, and returns the prefix of its keys.
-    pub async fn finish(mut self) -> String {
+    /// Ends the process.
+    pub async fn finish(mut self) {
         drop(self.child.stdin.take());
         // After that, it is killed.
         let _ = timeout(FAREWELL, async { while self.lines.recv().await.is_some() {} }).await;
-        std::mem::take(&mut self.prefix)
     }
 
     async fn line(&mut self) -> Outcome<String> {

@@ -7,6 +7,7 @@ use vlab_console::exit::{Exit, Outcome};
 use vlab_console::{output, process};
 use vlab_experiment::lab::explain_run;
 use vlab_experiment::spec::Experiment;
+use vlab_measure::scratch::Scratch;
 use voldemort_proto::env::Env;
 
 use super::LabArgs;
@@ -14,10 +15,10 @@ use super::status::{describe, look_at_all};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Stop this run and remove its keys [default: list the abandoned runs].
+    /// Stop this run and remove its keys [default: list the abandoned runs and measurements].
     #[arg(long, value_name = "ID")]
     run: Option<String>,
-    /// Remove the abandoned runs, and do not only list them.
+    /// Remove what is abandoned, and do not only list them.
     #[arg(long, short)]
     yes: bool,
     /// A script's run that waits for its roles, or for `collect`, is abandoned only at this age.
@@ -52,14 +53,15 @@ async fn clean_abandoned(lab: &Lab, args: &Args) -> Outcome<()> {
         if args.yes {
             lab.clean(&id).await.map_err(explain_run)?;
         }
-        if args.lab.json {
-            output::json(&serde_json::json!({"run": id, "stage": stage, "removed": args.yes}))?;
-        } else {
-            output::line(format_args!(
-                "{id}: abandoned ({stage}){}",
-                if args.yes { ", removed" } else { "" }
-            ))?;
+        report(&id, stage, args)?;
+        count += 1;
+    }
+    let store = args.lab.store.open(lab.client())?;
+    for measurement in Scratch::abandoned(&store).await {
+        if args.yes {
+            measurement.remove(&store).await?;
         }
+        report(&measurement.name(), "measuring", args)?;
         count += 1;
     }
     if count == 0 {
@@ -70,6 +72,16 @@ async fn clean_abandoned(lab: &Lab, args: &Args) -> Outcome<()> {
         );
     }
     Ok(())
+}
+
+fn report(id: &str, stage: &str, args: &Args) -> anyhow::Result<()> {
+    if args.lab.json {
+        return output::json(&serde_json::json!({"run": id, "stage": stage, "removed": args.yes}));
+    }
+    output::line(format_args!(
+        "{id}: abandoned ({stage}){}",
+        if args.yes { ", removed" } else { "" }
+    ))
 }
 
 /// Nothing of it is alive, nobody asked to keep it, and nobody can be about to use it.
