@@ -118,18 +118,18 @@ impl Study {
         let mut names = Vec::new();
         let mut has_grants = false;
         for &mode in Mode::ALL {
-            let (idle, busy): (Vec<&Series>, Vec<&Series>) =
-                self.series().filter(|it| it.mode == mode).partition(|it| it.saw_no_conflict());
-            let (idle, all) = (idle.len(), idle.len() + busy.len());
+            let of_mode = || self.series().filter(|series| series.mode == mode);
+            let all = of_mode().count();
+            let idle = of_mode().filter(|series| series.saw_no_conflict()).count();
             if idle > 0 {
-                let part = (idle < all).then(|| format!(" (in {idle} of its {all} series)"));
+                let part = (idle < all).then(|| format!(" ({idle} of its {all} series)"));
                 names.push(format!("{mode}{}", part.unwrap_or_default()));
                 has_grants |= mode.plan().monitoring == Monitoring::Grants;
             }
         }
         names.first()?;
         Some(format!(
-            "{} saw no conflict, and so did what eve-s does{}. For conflicts, try --as-published or --route fanout.",
+            "The monitors saw no conflict in {}, which therefore did what eve-s does{}. For conflicts, try --as-published or --route fanout.",
             names.join(" and "),
             if has_grants { ", apart from waiting for grants" } else { "" },
         ))

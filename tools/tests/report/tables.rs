@@ -141,7 +141,7 @@ fn an_unchecked_answer_is_marked_wherever_it_counts() {
 #[test]
 fn a_rollback_that_had_nothing_to_roll_back_says_so() {
     let lab = Lab::new();
-    let line = "rollback saw no conflict, and so did what eve-s does. \
+    let line = "The monitors saw no conflict in rollback, which therefore did what eve-s does. \
                 For conflicts, try --as-published or --route fanout.";
     lab.add("a", "seq", 1, 3.0, json!({"overlaps": 0}));
     lab.add("b", "rollback", 1, 2.0, json!({"overlaps": 0}));

@@ -17,16 +17,15 @@ const MOST_PANELS_OF_FLOAT: usize = 6;
 
 impl Chart {
     pub fn pgfplots(&self) -> String {
-        let (place, width, height) = match self.panels.len() {
-            1 => ("inside a figure", r"\linewidth", 0.55),
-            ..=MOST_PANELS_OF_FLOAT => {
-                ("inside a figure* of both columns", r"0.49\linewidth", 0.42)
-            }
-            _ => ("outside any float, in a part of one column", r"0.49\linewidth", 0.42),
+        let place = match self.panels.len() {
+            1 => "inside a figure",
+            ..=MOST_PANELS_OF_FLOAT => "inside a figure* of both columns",
+            _ => "outside any float, in a part of one column",
         };
+        let width = if self.panels.len() == 1 { r"\linewidth" } else { r"0.49\linewidth" };
         let mut panels = String::new();
         for row in self.panels.chunks(2) {
-            let row: Vec<_> = row.iter().map(|panel| panel.pgfplots(width, height)).collect();
+            let row: Vec<_> = row.iter().map(|panel| panel.pgfplots(width)).collect();
             panels += &(row.join("\\hfill\n") + "\\par\\smallskip\n");
         }
         format!(
@@ -61,10 +60,9 @@ fn legend_entry((label, key): (&str, Key)) -> String {
 }
 
 impl Panel {
-    /// `height` is a share of the `width`.
-    fn pgfplots(&self, width: &str, height: f64) -> String {
+    fn pgfplots(&self, width: &str) -> String {
         let (options, plots) = match &self.plot {
-            Plot::Lines(lines) => lines.pgfplots(height),
+            Plot::Lines(lines) => lines.pgfplots(),
             Plot::Shares(shares) => shares.pgfplots(),
         };
         format!(
@@ -135,9 +133,9 @@ fn pen_options(pen: Pen, is_joined: bool) -> String {
 type Parts = (String, String);
 
 impl Lines {
-    fn pgfplots(&self, height: f64) -> Parts {
+    fn pgfplots(&self) -> Parts {
         let options = format!(
-            "{}{}  width=\\linewidth-48pt, height={height}\\linewidth, ymajorgrids, grid style={{black!12}}",
+            "{}{}  width=\\linewidth-48pt, height=0.52\\linewidth, ymajorgrids, grid style={{black!12}}",
             axis_options('x', &self.x),
             axis_options('y', &self.y),
         );

@@ -28,6 +28,7 @@ impl Table {
             let class = match kind {
                 Kind::Label => "label",
                 Kind::Prose => "prose",
+                _ if self.has_cases_across => "figure centred",
                 _ => "figure",
             };
             let remark = if cell.is_remark { " remark" } else { "" };
