@@ -9,6 +9,7 @@ mod compare;
 mod contents;
 mod escape;
 mod figures;
+mod header;
 mod page;
 mod publish;
 mod published;

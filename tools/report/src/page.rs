@@ -1,30 +1,21 @@
 //! The report as one HTML page that loads nothing.
 
-use std::collections::BTreeSet;
-
-use vlab_console::output::counted;
-
-use super::caveats::Caveats;
 use super::chart::Chart;
 use super::contents::{Contents, Section};
 use super::escape::xml;
+use super::header;
 use super::request::{BENEFIT, VIEWS};
-use super::study::{Run, Study};
+use super::study::Study;
 use super::table::Table;
 
 /// By this an earlier report is known.
 pub const SIGNATURE: &str = " - vlab report</title>";
-
-pub const RUNS: &str = "runs.csv";
-pub const STRIKES: &str = "strikes.csv";
 
 /// Beyond these a page would open slowly, so it only links to the files.
 const MOST_PANELS: usize = 60;
 const MOST_CELLS: usize = 10_000;
 /// A longer table opens on a click, unless it is the first of its section.
 const MOST_OPEN_CELLS: usize = 300;
-/// Of a setting with more values, only the first and the last are named.
-const MOST_VALUES: usize = 8;
 
 const STYLE: &str = "
 body { font: 15px/1.45 Helvetica, Arial, sans-serif; color: #111; background: #fff;
@@ -44,6 +35,7 @@ tbody th { font-weight: normal; font-style: italic; background: #f6f6f6 }
 th.case { text-align: center; border: solid #ccc; border-width: 0 0 1px 1px }
 td.label, td.figure { white-space: nowrap }
 .figure { text-align: right; font-variant-numeric: tabular-nums }
+.centred { text-align: center }
 .remark { font-style: italic; color: #555 }
 small { display: block; color: #555; font-size: .8em }
 .figures { display: flex; flex-wrap: wrap; gap: 1em 20px }
@@ -105,81 +97,6 @@ impl Section {
     }
 }
 
-/// What a reader must know before trusting a figure.
-fn alerts(study: &Study, contents: &Contents) -> String {
-    let unconverged = study.runs().filter(|run| !run.has_converged()).count();
-    let with = |caveat| study.runs().filter(|run| run.caveats().contains(caveat)).count();
-    let is_unstable = |run: &&Run| run.faults.caveats_of_strikes().contains(Caveats::UNSTABLE);
-    let unstable = match study.runs().filter(is_unstable).count() {
-        0 => None,
-        count => Some(format!(
-            "In {} a fault struck before the system was stable. § marks the figures that this affects.",
-            counted(count, "run")
-        )),
-    };
-    let findings = [
-        (unconverged, "run", "did not converge to a right answer; no mean includes such runs"),
-        (with(Caveats::UNCHECKED), "run", "ended in an answer that nothing checked"),
-        (with(Caveats::WARNED), "run", "gave warnings"),
-        (contents.left_out.len(), "file", "could not be read"),
-    ];
-    let found = findings.into_iter().filter(|(count, ..)| *count > 0);
-    let text: String =
-        found.map(|(count, noun, what)| format!("{} {what}. ", counted(count, noun))).collect();
-    let warnings = (!text.is_empty()).then(|| text + "See <a href=\"#warnings\">Warnings</a>.");
-    let alerts =
-        warnings.into_iter().chain(unstable).chain(contents.undrawn.iter().map(|text| xml(text)));
-    alerts.map(|text| format!("<p class=\"alert\">{text}</p>\n")).collect()
-}
-
-/// What was run, and by what, as the terms and the markup of a list.
-fn facts(study: &Study) -> Vec<(&'static str, String)> {
-    let mut facts = Vec::new();
-    let releases = study.runs().map(|run| run.release()).collect::<BTreeSet<_>>();
-    facts.extend(releases.iter().map(|release| ("Made by", format!("vlab {}", xml(release)))));
-
-    let mut runs = format!(
-        "{} in {}. {}",
-        counted(study.run_count(), "run"),
-        counted(study.cases.len(), "case"),
-        study.backends.origin()
-    );
-    if let Some(share) = study.runs().filter_map(|run| run.outcome().until_ci).reduce(f64::max) {
-        let percent = (share * 1e4).round() / 100.0;
-        runs += &format!(
-            " The count of seeds was adaptive: seeds were added, up to a limit, until the interval was within {percent}% of the mean."
-        );
-    }
-    runs += &format!(" <a href=\"{RUNS}\">{RUNS}</a> has every figure of every run");
-    if study.has_strikes() {
-        runs += &format!(", and <a href=\"{STRIKES}\">{STRIKES}</a> of every strike");
-    }
-    facts.push(("Runs", runs + "."));
-
-    for variable in study.settings.varying().map(|setting| &study.settings.all()[setting]) {
-        let values: Vec<&str> = variable.values.iter().map(|value| &*value.text).collect();
-        let values = match values[..] {
-            [] | [_] => continue,
-            [first, .., last] if values.len() > MOST_VALUES => {
-                format!("{} values from {first} to {last}", values.len())
-            }
-            _ => values.join(", "),
-        };
-        facts.push(("Varied", xml(&format!("{}: {values}", variable.words()))));
-    }
-    facts
-}
-
-/// A term that has several values is written once.
-fn list(facts: &[(&str, String)]) -> String {
-    let mut html = String::new();
-    for alike in facts.chunk_by(|a, b| a.0 == b.0) {
-        html += &format!("<dt>{}</dt>", alike[0].0);
-        html.extend(alike.iter().map(|(_, value)| format!("<dd>{value}</dd>\n")));
-    }
-    html
-}
-
 pub fn html(study: &Study, contents: &Contents) -> String {
     let root = study.root.canonicalize().unwrap_or_else(|_| study.root.clone());
     let title = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
@@ -208,9 +125,9 @@ pub fn html(study: &Study, contents: &Contents) -> String {
 </html>
 "#,
         title = xml(&title),
-        facts = list(&facts(study)),
+        facts = header::facts(study),
         links = contents.sections.iter().map(link).collect::<String>(),
-        alerts = alerts(study, contents),
+        alerts = header::alerts(study, contents),
         sections = contents.sections.iter().map(Section::html).collect::<String>(),
         others = [&[BENEFIT][..], &VIEWS].concat().join(", "),
         shared = xml(&study.settings.show_all(study.settings.shared())),

@@ -56,9 +56,9 @@ fn files(study: &Study, contents: &Contents) -> io::Result<Files> {
             files.push((format!("{}.tex", table.stem), table.latex().into_bytes()));
         }
     }
-    files.push((page::RUNS.to_owned(), tables::tidy_runs(study)?));
+    files.push((tables::RUNS.to_owned(), tables::tidy_runs(study)?));
     if study.has_strikes() {
-        files.push((page::STRIKES.to_owned(), tables::tidy_strikes(study)?));
+        files.push((tables::STRIKES.to_owned(), tables::tidy_strikes(study)?));
     }
     Ok(files)
 }

@@ -9,7 +9,7 @@ use super::caveats::Caveats;
 use super::compare::{Benefit, Pair};
 use super::escape::printable;
 use super::study::fields::CONVERGENCE;
-use super::study::{Case, Faults, Run, Series, Study, Summary};
+use super::study::{Case, Run, Series, Study, Summary};
 use super::units::Unit;
 
 /// More comparisons across settings than this are left to the report's page.
@@ -18,8 +18,7 @@ const BENEFIT_HEAD: [&str; 3] = ["benefit", "paired seeds", "saved or speed-up"]
 
 /// The modes and cases of one sweep side by side.
 pub fn comparison(results: &[RunResult]) -> String {
-    let runs =
-        results.iter().map(|result| Run::new(PathBuf::new(), result.clone(), Faults::of(result)));
+    let runs = results.iter().map(|result| Run::new(PathBuf::new(), result.clone()));
     comparison_of_study(&Study::of(runs.collect()))
 }
 

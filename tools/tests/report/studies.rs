@@ -29,7 +29,8 @@ fn cases_are_named_by_what_varies_in_numeric_order_and_the_page_opens_with_their
 
     let page = lab.file("index.html");
     assert_eq!(page.find("<svg"), page.find(&lab.file("convergence-by-clients.svg")));
-    assert!(page.find("<svg") > page.find("EVE-AS vs. SEQ"));
+    assert_has(&page, &["clients: 6, 12, 24, 48"]);
+    assert!(page.find("<svg") > page.find("<table"));
     // The mean of 80, 80.8 and 81.6, over or times e to the power of 4.3027 × 0.8 / √3 / 80.8.
     let plot = lab.file("convergence-by-clients.tex");
     assert_has(&plot, &["(6,80.8)\n(12,40.4)\n", "cs:6,78.8369) -- ", "cs:6,82.812);"]);

@@ -38,6 +38,10 @@ Benefit,Rollback vs. SEQ,0.7%,-14.9%
     assert_eq!(lab.file("benefit.csv"), expected);
     assert_has(&lab.file("benefit.tex"), &[r"EVE-AS vs. SEQ & $\times$5.16 & $\times$14.9 \\"]);
     assert_has(&lab.file("benefit.md"), &["| EVE-S vs. SEQ | 31.6% | 34.9% |", "single runs"]);
+    assert_has(
+        &lab.file("index.html"),
+        &["Rollback vs. SEQ: time saved -14.9% to 0.7% over 2 cases"],
+    );
 }
 
 #[test]

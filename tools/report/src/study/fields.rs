@@ -27,6 +27,10 @@ pub static COUNTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     flatten(json!(counts)).into_iter().map(|(name, _)| name).collect()
 });
 
+pub fn is_count(counter: &str) -> bool {
+    COUNTS.iter().any(|count| count == counter)
+}
+
 /// The fields of an object, with those of inner ones under names like `time_share.locks`.
 pub fn flatten(object: Value) -> Vec<(String, Value)> {
     let Value::Object(fields) = object else { return Vec::new() };

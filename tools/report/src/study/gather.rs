@@ -7,8 +7,7 @@ use anyhow::{Context, bail};
 use vlab_console::exit::describe;
 use vlab_experiment::results::{Folder, find_result_folders};
 
-use super::series::Run;
-use super::strikes::Faults;
+use super::run::Run;
 
 #[derive(Default)]
 pub struct Gathered {
@@ -39,7 +38,5 @@ pub fn gather(root: &Path) -> anyhow::Result<Gathered> {
 
 fn read_run(root: &Path, folder: &Folder) -> anyhow::Result<Option<Run>> {
     let path = Path::new(".").join(folder.path().strip_prefix(root).unwrap_or(folder.path()));
-    let Some(result) = folder.read_result()? else { return Ok(None) };
-    let faults = Faults::of(&result);
-    Ok(Some(Run::new(path, result, faults)))
+    Ok(folder.read_result()?.map(|result| Run::new(path, result)))
 }

@@ -4,6 +4,8 @@
 pub(super) mod fields;
 mod gather;
 pub(super) mod order;
+mod recoveries;
+mod run;
 mod series;
 mod settings;
 mod strikes;
@@ -11,9 +13,10 @@ mod strikes;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub(super) use series::{Run, Series, Summary};
+pub(super) use run::Run;
+pub(super) use series::{Series, Summary};
 pub(super) use settings::{Choice, Role, Settings};
-pub(super) use strikes::{Faults, Measure, SteadyFault};
+pub(super) use strikes::{Measure, SteadyFault};
 
 use super::caveats::Caveats;
 

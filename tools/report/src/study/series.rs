@@ -1,28 +1,14 @@
 //! Runs that differ only in their seeds, and their means.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
 
-use passive_client::run::{Mode, Verdict};
-use serde_json::json;
-use vlab_experiment::results::{Figures, RunResult};
-use vlab_experiment::spec::Backend;
+use passive_client::run::Mode;
 use vlab_experiment::stats::{Estimate, mean};
 
-use super::fields::{CONVERGENCE, COUNTS, show_value};
+use super::fields::is_count;
+use super::run::Run;
 use super::settings::{Choice, Choices};
-use super::strikes::{Faults, Measure};
 use crate::caveats::Caveats;
-
-pub struct Run {
-    /// From the study's folder.
-    pub folder: PathBuf,
-    pub result: RunResult,
-    pub faults: Faults,
-    /// What was measured, if the run converged.
-    counters: HashMap<String, f64>,
-    caveats: Caveats,
-}
 
 /// The runs of one variant of one mode in one case.
 pub struct Series {
@@ -40,101 +26,6 @@ pub struct Series {
 pub struct Summary {
     pub estimate: Option<Estimate>,
     pub caveats: Caveats,
-}
-
-impl Run {
-    pub fn new(folder: PathBuf, result: RunResult, faults: Faults) -> Self {
-        let mut counters = HashMap::new();
-        if result.outcome.verdict == Verdict::Converged {
-            counters.extend(result.counters());
-            counters.extend(faults.counters());
-            // The last change comes after the last fault, however long that was waited for.
-            if !faults.is_empty() {
-                counters.remove(CONVERGENCE);
-                counters.extend(faults.first_convergence_s.map(|time| (CONVERGENCE.into(), time)));
-            }
-        }
-        // A result says 0 where nothing could have caused or counted an abort.
-        if !(result.spec.run.mode.plan().is_monitored() && result.outcome.counters_complete) {
-            counters.retain(|name, _| !matches!(&**name, "aborts" | "at_convergence.aborts"));
-        }
-        let caveats = caveats_of(&result);
-        Self { folder, result, faults, caveats, counters }
-    }
-
-    pub fn outcome(&self) -> &Figures {
-        &self.result.outcome
-    }
-
-    /// As in `0.2.0, commit 1727372bc2db`.
-    pub fn release(&self) -> String {
-        let Figures { vlab_version, vlab_commit, .. } = self.outcome();
-        format!("{vlab_version}, commit {}", vlab_commit.as_deref().unwrap_or("unknown"))
-    }
-
-    pub fn seed(&self) -> u64 {
-        self.result.spec.run.seed
-    }
-
-    pub fn has_converged(&self) -> bool {
-        self.outcome().verdict == Verdict::Converged
-    }
-
-    /// As in `timeout` or `converged unchecked`.
-    pub fn verdict(&self) -> String {
-        let verdict = show_value("verdict", &json!(self.outcome().verdict));
-        if self.caveats.contains(Caveats::UNCHECKED) { verdict + " unchecked" } else { verdict }
-    }
-
-    /// The kind and the text of each thing that went wrong.
-    pub fn troubles(&self) -> impl Iterator<Item = (String, &str)> {
-        let reason = if self.caveats.contains(Caveats::UNCHECKED) {
-            Some("the script defines no function `check`")
-        } else {
-            (!self.has_converged()).then(|| self.outcome().reason.as_deref().unwrap_or_default())
-        };
-        let warnings = self.outcome().warnings.iter().map(|text| ("warning".to_owned(), &**text));
-        reason.map(|reason| (self.verdict(), reason)).into_iter().chain(warnings)
-    }
-
-    /// By its name in `result.json`.
-    pub fn counter(&self, name: &str) -> Option<f64> {
-        self.counters.get(name).copied()
-    }
-
-    pub fn counter_names(&self) -> impl Iterator<Item = &str> {
-        self.counters.keys().map(String::as_str)
-    }
-
-    pub fn caveats(&self) -> Caveats {
-        self.caveats
-    }
-
-    /// What its faults mean for a counter.
-    pub fn caveats_of(&self, counter: &str) -> Caveats {
-        match counter {
-            CONVERGENCE => self.faults.caveats_of_convergence(),
-            _ if is_count(counter) => Caveats::WITH_FAULTS.when(!self.faults.is_empty()),
-            _ => self.faults.caveats_of(counter),
-        }
-    }
-}
-
-fn is_count(counter: &str) -> bool {
-    COUNTS.iter().any(|count| count == counter)
-}
-
-fn caveats_of(result: &RunResult) -> Caveats {
-    let backend = match result.spec.setup.backend {
-        Backend::Sim => Caveats::SIMULATED,
-        Backend::Standin => Caveats::STANDIN,
-        Backend::Voldemort => Caveats::VOLDEMORT,
-    };
-    backend
-        | Caveats::WARNED.when(!result.outcome.warnings.is_empty())
-        | Caveats::UNCHECKED.when(result.outcome.checked == Some(false))
-        | Caveats::ADAPTIVE.when(result.outcome.until_ci.is_some())
-        | Caveats::UNKNOWN_FILE.when(!result.spec.knows_its_files())
 }
 
 impl Series {
@@ -187,11 +78,6 @@ impl Series {
         summary
     }
 
-    /// Of a time or a count.
-    pub fn summary_of(&self, measure: impl Fn(&Run) -> Option<f64>) -> Summary {
-        self.summarize(Estimate::of_amounts, measure)
-    }
-
     /// Runs that share a seed are not independent, and make one sample.
     pub fn summarize(
         &self,
@@ -205,17 +91,6 @@ impl Series {
         let samples: Vec<f64> = by_seed.values().filter_map(|values| mean(values)).collect();
         let is_partial = by_seed.values().map(Vec::len).sum::<usize>() < self.runs.len();
         Summary::new(estimate(&samples), is_partial, self.caveats())
-    }
-
-    /// The mean and its interval are over the seeds, and the range is that of single strikes.
-    pub fn recovery_time(&self, fault: &str) -> Summary {
-        let mut summary = self.recovery(fault, Measure::TIME);
-        if let Some(estimate) = &mut summary.estimate {
-            let times = || self.strikes_of(fault).filter_map(|strike| strike.recovery_s);
-            estimate.min = times().fold(f64::INFINITY, f64::min);
-            estimate.max = times().fold(0.0, f64::max);
-        }
-        summary
     }
 
     /// Whether it has monitors, and they found nothing that could change what a client does.

@@ -6,7 +6,6 @@ use vlab_experiment::results::RunResult;
 use vlab_experiment::stats::mean;
 
 use super::fields::{RECOVERY, RIGHT_SHARE, STABLE_SHARE};
-use super::{Run, Series, Summary};
 use crate::caveats::Caveats;
 
 pub struct Faults {
@@ -39,7 +38,10 @@ impl Measure {
         [Self::TIME, Self::NODES_HIT, Self::MOVES, Self::NODES_MOVED, Self::SPREAD];
 
     /// The mean over the strikes that have it, and what a reader must know of that.
-    fn over<'a>(self, strikes: impl Iterator<Item = &'a Recovery>) -> (Option<f64>, Caveats) {
+    pub(super) fn over<'a>(
+        self,
+        strikes: impl Iterator<Item = &'a Recovery>,
+    ) -> (Option<f64>, Caveats) {
         let mut values = Vec::new();
         let mut caveats = Caveats::empty();
         for strike in strikes {
@@ -104,41 +106,5 @@ impl Faults {
         let was_struck_first =
             self.first_convergence_s.is_some_and(|stable| times.any(|time| time < stable));
         Caveats::FIRST_CONVERGENCE.when(!self.is_empty()) | Caveats::UNSTABLE.when(was_struck_first)
-    }
-}
-
-impl Series {
-    /// The faults that have strikes, each once, in the order in which they first struck.
-    pub fn faults(&self) -> Vec<&str> {
-        let mut faults = Vec::new();
-        for strike in self.runs.iter().flat_map(|run| &run.faults.strikes) {
-            if !faults.contains(&&*strike.fault) {
-                faults.push(&strike.fault);
-            }
-        }
-        faults
-    }
-
-    /// Of the runs that converged.
-    pub fn strikes_of<'a>(&'a self, fault: &'a str) -> impl Iterator<Item = &'a Recovery> {
-        let converged = self.runs.iter().filter(|run| run.has_converged());
-        converged.flat_map(move |run| run.faults.strikes_of(fault))
-    }
-
-    /// The strikes of one run are not independent, so their mean is one sample.
-    pub fn recovery(&self, fault: &str, measure: Measure) -> Summary {
-        let of_run = |run: &Run| {
-            measure.over(run.faults.strikes_of(fault)).0.filter(|_| run.has_converged())
-        };
-        let mut summary = self.summary_of(of_run);
-        summary.caveats |= measure.over(self.strikes_of(fault)).1.when(summary.estimate.is_some());
-        summary
-    }
-
-    /// As in `58 of 60`.
-    pub fn timed_strikes(&self, fault: &str) -> String {
-        let timed = self.strikes_of(fault).filter(|strike| strike.recovery_s.is_some()).count();
-        let all: usize = self.runs.iter().map(|run| run.faults.strikes_of(fault).count()).sum();
-        format!("{timed} of {all}")
     }
 }

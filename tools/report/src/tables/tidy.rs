@@ -10,6 +10,9 @@ use crate::escape::printable;
 use crate::study::fields::{FAULTS, flatten, show_value};
 use crate::study::{Run, Series, Study};
 
+pub const RUNS: &str = "runs.csv";
+pub const STRIKES: &str = "strikes.csv";
+
 /// Lists of records, which have tables of their own.
 const NESTED: [&str; 4] = ["proxies", "recoveries", "steady_faults", "watched_predicates"];
 

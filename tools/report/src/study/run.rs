@@ -1,0 +1,115 @@
+//! One result, and what of it may enter a mean.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use passive_client::run::Verdict;
+use serde_json::json;
+use vlab_experiment::results::{Figures, RunResult};
+use vlab_experiment::spec::Backend;
+
+use super::fields::{CONVERGENCE, is_count, show_value};
+use super::strikes::Faults;
+use crate::caveats::Caveats;
+
+pub struct Run {
+    /// From the study's folder.
+    pub folder: PathBuf,
+    pub result: RunResult,
+    pub faults: Faults,
+    /// What was measured, if the run converged.
+    counters: HashMap<String, f64>,
+    caveats: Caveats,
+}
+
+impl Run {
+    pub fn new(folder: PathBuf, result: RunResult) -> Self {
+        let faults = Faults::of(&result);
+        let mut counters = HashMap::new();
+        if result.outcome.verdict == Verdict::Converged {
+            counters.extend(result.counters());
+            counters.extend(faults.counters());
+            // The last change comes after the last fault, however long that was waited for.
+            if !faults.is_empty() {
+                counters.remove(CONVERGENCE);
+                counters.extend(faults.first_convergence_s.map(|time| (CONVERGENCE.into(), time)));
+            }
+        }
+        // A result says 0 where nothing could have caused or counted an abort.
+        if !(result.spec.run.mode.plan().is_monitored() && result.outcome.counters_complete) {
+            counters.retain(|name, _| !matches!(&**name, "aborts" | "at_convergence.aborts"));
+        }
+        let caveats = caveats_of(&result);
+        Self { folder, result, faults, caveats, counters }
+    }
+
+    pub fn outcome(&self) -> &Figures {
+        &self.result.outcome
+    }
+
+    /// As in `0.2.0, commit 1727372bc2db`.
+    pub fn release(&self) -> String {
+        let Figures { vlab_version, vlab_commit, .. } = self.outcome();
+        format!("{vlab_version}, commit {}", vlab_commit.as_deref().unwrap_or("unknown"))
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.result.spec.run.seed
+    }
+
+    pub fn has_converged(&self) -> bool {
+        self.outcome().verdict == Verdict::Converged
+    }
+
+    /// As in `timeout` or `converged unchecked`.
+    pub fn verdict(&self) -> String {
+        let verdict = show_value("verdict", &json!(self.outcome().verdict));
+        if self.caveats.contains(Caveats::UNCHECKED) { verdict + " unchecked" } else { verdict }
+    }
+
+    /// The kind and the text of each thing that went wrong.
+    pub fn troubles(&self) -> impl Iterator<Item = (String, &str)> {
+        let reason = if self.caveats.contains(Caveats::UNCHECKED) {
+            Some("the script defines no function `check`")
+        } else {
+            (!self.has_converged()).then(|| self.outcome().reason.as_deref().unwrap_or_default())
+        };
+        let warnings = self.outcome().warnings.iter().map(|text| ("warning".to_owned(), &**text));
+        reason.map(|reason| (self.verdict(), reason)).into_iter().chain(warnings)
+    }
+
+    /// By its name in `result.json`.
+    pub fn counter(&self, name: &str) -> Option<f64> {
+        self.counters.get(name).copied()
+    }
+
+    pub fn counter_names(&self) -> impl Iterator<Item = &str> {
+        self.counters.keys().map(String::as_str)
+    }
+
+    pub fn caveats(&self) -> Caveats {
+        self.caveats
+    }
+
+    /// What its faults mean for a counter.
+    pub fn caveats_of(&self, counter: &str) -> Caveats {
+        match counter {
+            CONVERGENCE => self.faults.caveats_of_convergence(),
+            _ if is_count(counter) => Caveats::WITH_FAULTS.when(!self.faults.is_empty()),
+            _ => self.faults.caveats_of(counter),
+        }
+    }
+}
+
+fn caveats_of(result: &RunResult) -> Caveats {
+    let backend = match result.spec.setup.backend {
+        Backend::Sim => Caveats::SIMULATED,
+        Backend::Standin => Caveats::STANDIN,
+        Backend::Voldemort => Caveats::VOLDEMORT,
+    };
+    backend
+        | Caveats::WARNED.when(!result.outcome.warnings.is_empty())
+        | Caveats::UNCHECKED.when(result.outcome.checked == Some(false))
+        | Caveats::ADAPTIVE.when(result.outcome.until_ci.is_some())
+        | Caveats::UNKNOWN_FILE.when(!result.spec.knows_its_files())
+}
