@@ -120,7 +120,8 @@ impl Study {
         for &mode in Mode::ALL {
             let of_mode = || self.series().filter(|series| series.mode == mode);
             let all = of_mode().count();
-            let idle = of_mode().filter(|series| series.saw_no_conflict()).count();
+            let idle =
+                of_mode().filter(|series| series.runs.iter().all(Run::saw_no_conflict)).count();
             if idle > 0 {
                 let part = (idle < all).then(|| format!(" ({idle} of its {all} series)"));
                 names.push(format!("{mode}{}", part.unwrap_or_default()));
@@ -168,7 +169,7 @@ impl Run {
     /// One for each strike.
     fn times_to_recover(&self, fault: &str) -> Vec<Option<Time>> {
         let times = self.faults.strikes_of(fault).map(|strike| strike.recovery_s);
-        let time = |seconds| self.has_converged().then_some(Time { seconds, is_cut_short: false });
+        let time = |seconds| self.is_averaged().then_some(Time { seconds, is_cut_short: false });
         times.map(|seconds| time(seconds?)).collect()
     }
 }

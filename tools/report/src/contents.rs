@@ -97,7 +97,7 @@ fn against_settings(
         for (y, chart) in found {
             if chart.is_none() && !request.is_empty() {
                 undrawn.push(format!(
-                    "There is no figure of {y} against {words}: no run that converged has both."
+                    "There is no figure of {y} against {words}: no run that is averaged has both."
                 ));
             }
             charts.extend(chart);

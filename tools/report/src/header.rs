@@ -84,7 +84,6 @@ fn varied(study: &Study) -> Vec<String> {
     for variable in study.settings.varying().map(|setting| &study.settings.all()[setting]) {
         let values: Vec<&str> = variable.values.iter().map(|value| &*value.text).collect();
         let values = match values[..] {
-            [] | [_] => continue,
             [first, .., last] if values.len() > MOST_VALUES => {
                 format!("{} values from {first} to {last}", values.len())
             }

@@ -26,5 +26,5 @@ pub use contents::Contents;
 pub use publish::publish;
 pub use published::Published;
 pub use request::Request;
-pub use study::Study;
+pub use study::{Leniency, Study};
 pub use terminal::{comparison, comparison_of_study};

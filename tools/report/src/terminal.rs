@@ -9,7 +9,7 @@ use super::caveats::Caveats;
 use super::compare::{Benefit, Pair};
 use super::escape::printable;
 use super::study::fields::CONVERGENCE;
-use super::study::{Case, Run, Series, Study, Summary};
+use super::study::{Case, Leniency, Run, Series, Study, Summary};
 use super::units::Unit;
 
 /// More comparisons across settings than this are left to the report's page.
@@ -19,7 +19,7 @@ const BENEFIT_HEAD: [&str; 3] = ["benefit", "paired seeds", "saved or speed-up"]
 /// The modes and cases of one sweep side by side.
 pub fn comparison(results: &[RunResult]) -> String {
     let runs = results.iter().map(|result| Run::new(PathBuf::new(), result.clone()));
-    comparison_of_study(&Study::of(runs.collect()))
+    comparison_of_study(&Study::of(runs.collect(), Leniency::default()))
 }
 
 pub fn comparison_of_study(study: &Study) -> String {
@@ -36,7 +36,9 @@ pub fn comparison_of_study(study: &Study) -> String {
     }
 
     parts.extend(study.note_on_idle_monitors());
-    let mut notes = [vec![printer.caveats.origin()], printer.caveats.notes()].concat();
+    let mut notes = vec![printer.caveats.origin()];
+    notes.extend(study.note_on_some_modes().as_deref().map(printable));
+    notes.extend(printer.caveats.notes());
     if printer.caveats.contains(Caveats::FEW_SEEDS) {
         notes.push("Use --repeat 5 or more.".to_owned());
     }

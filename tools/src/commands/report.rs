@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use vlab_console::exit::{Exit, OrBadInput, Outcome};
 use vlab_console::output;
-use vlab_report::{self, Contents, Published, Request, Study};
+use vlab_report::{Contents, Leniency, Published, Request, Study};
 
 #[derive(Default, clap::Args)]
 pub struct Args {
@@ -22,6 +22,9 @@ pub struct Args {
     /// convergence_s, such as tools/experiments/paper.csv.
     #[arg(long, value_name = "FILE")]
     published: Option<PathBuf>,
+    /// Average runs that different commits of one release of vlab made.
+    #[arg(long)]
+    mix_commits: bool,
     /// Where the page, figures and tables go, replacing an earlier report [default: DIR/report].
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -62,7 +65,8 @@ impl std::fmt::Display for Written {
 }
 
 fn write(args: &Args) -> Outcome<Written> {
-    let study = Study::read(&args.dir).or_bad_input()?;
+    let leniency = Leniency { mixes_commits: args.mix_commits };
+    let study = Study::read(&args.dir, leniency).or_bad_input()?;
     let mut request = Request::default();
     args.x.iter().try_for_each(|x| request.add_x(&study, x)).context("--x").or_bad_input()?;
     args.y.iter().try_for_each(|y| request.add_y(&study, y)).context("--y").or_bad_input()?;
@@ -80,6 +84,6 @@ fn write(args: &Args) -> Outcome<Written> {
         files,
         runs: study.run_count(),
         left_out: contents.left_out.clone(),
-        comparison: vlab_report::comparison_of_study(&study).to_string(),
+        comparison: vlab_report::comparison_of_study(&study),
     })
 }

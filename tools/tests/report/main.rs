@@ -3,6 +3,7 @@
 mod figures;
 mod files;
 mod recovery;
+mod sameness;
 mod studies;
 mod tables;
 mod text;

@@ -12,7 +12,7 @@ for name in eve-as-seed1 rollback-seed1 eve-as-seed2 rollback-seed2; do
   expect_text "sweep/$name/result.json" '"verdict":"converged"' "\"seed\":${name#*seed}"
 done
 expect_text sweep/rollback-seed1/result.json '"markers":true'
-expect_text sweep/report/benefit.md 'Rollback, monitors 1, markers vs. EVE-AS' 'Means over 2 seeds'
+expect_text sweep/report/benefit.md 'Rollback vs. EVE-AS' 'applies: monitors 1, markers' 'Means over 2 seeds'
 expect_no_process
 
 # Only the missing run is made again.

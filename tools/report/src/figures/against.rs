@@ -77,7 +77,7 @@ impl Plotter<'_> {
                 };
                 let Some(&(case, series)) = members.iter().find(has_it) else { continue };
                 let Some((summary, sign)) = measure(case, series) else { continue };
-                if summary.estimate.is_none() && !series.has_converged_run() {
+                if summary.estimate.is_none() && !series.has_averaged_run() {
                     missing.insert((row, label.clone()));
                 }
                 let mut point = point(x, summary);
@@ -109,7 +109,7 @@ impl Plotter<'_> {
         let mut remarks = Vec::new();
         if !missing.is_empty() {
             let labels: Vec<_> = missing.into_iter().map(|(_, label)| label).collect();
-            remarks.push(format!("No point where no run converged: {}.", labels.join("; ")));
+            remarks.push(format!("No point where no run is averaged: {}.", labels.join("; ")));
         }
         draft.panels.push(Panel { title: self.study.name(&family.rest), plot, remarks });
         if let Some(note) = scale.note {
@@ -198,7 +198,7 @@ impl Plotter<'_> {
         let x_axis = Axis::fitting(&title(x), &xs, &[]);
         let y_axis = Heights::of(&lines, &x_axis).axis(&title(y));
         let plot = Plot::Lines(Lines { x: x_axis, y: y_axis, lines, style: Style::Scatter });
-        let title = "each run that converged, of every case".to_owned();
+        let title = "each run that is averaged, of every case".to_owned();
         draft.panels.push(Panel { title, plot, remarks: Vec::new() });
     }
 }

@@ -101,7 +101,7 @@ impl Plotter<'_> {
             }
             // The legend serves every panel, so what holds for one run is said beneath its own.
             let marks = run.caveats().marks();
-            if !marks.is_empty() || run.seed() != seed || !run.has_converged() {
+            if !marks.is_empty() || run.seed() != seed || !run.is_averaged() {
                 remarks.push(format!("{label}{marks}: seed {}, {}.", run.seed(), run.verdict()));
             }
             caveats |= run.caveats() - Caveats::ADAPTIVE;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use vlab_experiment::results::Counts;
 
 pub const MODE: &str = "mode";
+pub const RELEASE: &str = "vlab_version";
 pub const SEED: &str = "seed";
 pub const CONVERGENCE: &str = "convergence_s";
 pub const FAULTS: &str = "faults";

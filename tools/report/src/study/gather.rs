@@ -11,6 +11,7 @@ use super::run::Run;
 
 #[derive(Default)]
 pub struct Gathered {
+    /// The oldest first.
     pub runs: Vec<Run>,
     /// Why each unreadable file or folder is so.
     pub left_out: Vec<String>,
@@ -26,6 +27,10 @@ pub fn gather(root: &Path) -> anyhow::Result<Gathered> {
             Err(error) => found.left_out.push(describe(&error)),
         }
     }
+    found.runs.sort_by_cached_key(|run| {
+        let file = fs::metadata(root.join(&run.folder).join("result.json"));
+        file.and_then(|it| it.modified()).ok()
+    });
     match (&found.runs[..], &found.left_out[..]) {
         ([], []) => bail!(
             "there is no result.json under {}; `vlab run --out DIR` makes one",

@@ -9,10 +9,13 @@ mod run;
 mod series;
 mod settings;
 mod strikes;
+mod value;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use fields::RELEASE;
+pub use run::Leniency;
 pub(super) use run::Run;
 pub(super) use series::{Series, Summary};
 pub(super) use settings::{Choice, Role, Settings};
@@ -65,17 +68,23 @@ impl Row {
 }
 
 impl Study {
-    pub fn read(root: &Path) -> anyhow::Result<Self> {
+    pub fn read(root: &Path, leniency: Leniency) -> anyhow::Result<Self> {
         let found = gather::gather(root)?;
-        Ok(Self { root: root.to_owned(), left_out: found.left_out, ..Self::of(found.runs) })
+        Ok(Self {
+            root: root.to_owned(),
+            left_out: found.left_out,
+            ..Self::of(found.runs, leniency)
+        })
     }
 
-    pub(super) fn of(mut runs: Vec<Run>) -> Self {
-        runs.sort_by_key(Run::seed);
+    /// The oldest run comes first.
+    pub(super) fn of(runs: Vec<Run>, leniency: Leniency) -> Self {
         let backends = runs.iter().map(Run::caveats).collect::<Caveats>() & Caveats::BACKEND;
-        let (settings, choices) = Settings::survey(runs.iter().map(|run| &run.result));
+        let (settings, choices) = Settings::survey(runs.iter().map(|run| run.settings(leniency)));
+        let mut runs: Vec<_> = runs.into_iter().zip(choices).collect();
+        runs.sort_by_key(|(run, _)| run.seed());
         let mut cases = BTreeMap::<Vec<Choice>, BTreeMap<_, Series>>::new();
-        for (run, choices) in runs.into_iter().zip(choices) {
+        for (run, choices) in runs {
             let with_role = |role| {
                 let all = choices.iter().flatten();
                 all.filter(|chosen| settings.all()[chosen.choice.setting].role == role)
@@ -133,18 +142,28 @@ impl Study {
         matches!(&*self.settings.all()[choice.setting].name, "program" | "graph")
     }
 
-    /// A sentence with the problem and the departures from the defaults that no name states,
-    /// since all runs share them.
+    /// The problem and the departures from the defaults that no name states, since all runs
+    /// share them.
     pub(super) fn context(&self) -> Option<String> {
+        let sentences = [self.shared_in_words("All runs", true), self.note_on_some_modes()];
+        sentences.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
+    }
+
+    /// The same for the settings that only some of the runs use.
+    pub(super) fn note_on_some_modes(&self) -> Option<String> {
+        self.shared_in_words("Wherever it applies", false)
+    }
+
+    fn shared_in_words(&self, opening: &str, is_always_heeded: bool) -> Option<String> {
         let is_notable = |choice: &Choice| {
             let variable = &self.settings.all()[choice.setting];
-            let is_told_elsewhere = variable.role != Role::Silent
-                || matches!(&*variable.name, "backend" | "vlab_version");
-            !is_told_elsewhere
+            let is_told_elsewhere = matches!(&*variable.name, "backend" | RELEASE);
+            variable.is_always_heeded == is_always_heeded
+                && !is_told_elsewhere
                 && (self.is_problem(*choice) || !self.settings.value(*choice).is_default)
         };
         let shared = self.settings.show_all(self.settings.shared().filter(is_notable));
-        (!shared.is_empty()).then(|| format!("All runs: {shared}."))
+        (!shared.is_empty()).then(|| format!("{opening}: {shared}."))
     }
 
     pub(super) fn title_of(&self, series: &Series, row: &Row) -> String {

@@ -19,17 +19,16 @@ impl Series {
         faults
     }
 
-    /// Of the runs that converged.
+    /// Of the runs that are averaged.
     pub fn strikes_of<'a>(&'a self, fault: &'a str) -> impl Iterator<Item = &'a Recovery> {
-        let converged = self.runs.iter().filter(|run| run.has_converged());
-        converged.flat_map(move |run| run.faults.strikes_of(fault))
+        let averaged = self.runs.iter().filter(|run| run.is_averaged());
+        averaged.flat_map(move |run| run.faults.strikes_of(fault))
     }
 
     /// The strikes of one run are not independent, so their mean is one sample.
     pub fn recovery(&self, fault: &str, measure: Measure) -> Summary {
-        let of_run = |run: &Run| {
-            measure.over(run.faults.strikes_of(fault)).0.filter(|_| run.has_converged())
-        };
+        let of_run =
+            |run: &Run| measure.over(run.faults.strikes_of(fault)).0.filter(|_| run.is_averaged());
         let mut summary = self.summarize(Estimate::of_amounts, of_run);
         summary.caveats |= measure.over(self.strikes_of(fault)).1.when(summary.estimate.is_some());
         summary

@@ -6,11 +6,18 @@ use std::path::PathBuf;
 use passive_client::run::Verdict;
 use serde_json::json;
 use vlab_experiment::results::{Figures, RunResult};
-use vlab_experiment::spec::Backend;
+use vlab_experiment::spec::{Backend, Setting};
 
-use super::fields::{CONVERGENCE, is_count, show_value};
+use super::fields::{CONVERGENCE, RELEASE, is_count, show_value};
 use super::strikes::Faults;
 use crate::caveats::Caveats;
+
+/// Which runs may share a mean, besides those that surely can.
+#[derive(Clone, Copy, Default)]
+pub struct Leniency {
+    /// Runs by different commits of one release.
+    pub mixes_commits: bool,
+}
 
 pub struct Run {
     /// From the study's folder.
@@ -53,12 +60,37 @@ impl Run {
         format!("{vlab_version}, commit {}", vlab_commit.as_deref().unwrap_or("unknown"))
     }
 
+    /// With the release and the commit, since two of those may measure differently.
+    pub fn settings(&self, leniency: Leniency) -> Vec<Setting> {
+        let Figures { vlab_version, vlab_commit, .. } = self.outcome();
+        let release = match vlab_commit {
+            Some(commit) if !leniency.mixes_commits => json!(format!("{vlab_version} ({commit})")),
+            _ => json!(vlab_version),
+        };
+        let mut settings = self.result.spec.settings();
+        settings.push(Setting {
+            name: RELEASE.to_owned(),
+            flag: "vlab-version".to_owned(),
+            value: release.clone(),
+            contents: release,
+            magnitude: None,
+            is_default: false,
+            is_heeded: true,
+            is_variant: false,
+        });
+        settings
+    }
+
     pub fn seed(&self) -> u64 {
         self.result.spec.run.seed
     }
 
     pub fn has_converged(&self) -> bool {
         self.outcome().verdict == Verdict::Converged
+    }
+
+    pub fn is_averaged(&self) -> bool {
+        self.has_converged()
     }
 
     /// As in `timeout` or `converged unchecked`.
@@ -68,17 +100,28 @@ impl Run {
     }
 
     /// The kind and the text of each thing that went wrong.
-    pub fn troubles(&self) -> impl Iterator<Item = (String, &str)> {
-        let reason = if self.caveats.contains(Caveats::UNCHECKED) {
-            Some("the script defines no function `check`")
-        } else {
-            (!self.has_converged()).then(|| self.outcome().reason.as_deref().unwrap_or_default())
-        };
-        let warnings = self.outcome().warnings.iter().map(|text| ("warning".to_owned(), &**text));
-        reason.map(|reason| (self.verdict(), reason)).into_iter().chain(warnings)
+    pub fn troubles(&self) -> Vec<(String, &str)> {
+        let Figures { reason, warnings, .. } = self.outcome();
+        let mut troubles = Vec::new();
+        if !self.has_converged() {
+            troubles.push((self.verdict(), reason.as_deref().unwrap_or_default()));
+        }
+        if self.caveats.contains(Caveats::UNCHECKED) {
+            troubles.push(("unchecked".to_owned(), "the script defines no function `check`"));
+        }
+        troubles.extend(warnings.iter().map(|text| ("warning".to_owned(), &**text)));
+        troubles
     }
 
-    /// By its name in `result.json`.
+    /// Whether it has monitors, and they found nothing that could change what a client does.
+    pub fn saw_no_conflict(&self) -> bool {
+        let alarms = ["alarms", "notices", "aborts"].iter().filter_map(|it| self.counters.get(*it));
+        self.result.spec.run.plan().is_monitored()
+            && self.counters.get("overlaps") == Some(&0.0)
+            && alarms.sum::<f64>() == 0.0
+    }
+
+    /// By its name in `result.json`, if the run is averaged.
     pub fn counter(&self, name: &str) -> Option<f64> {
         self.counters.get(name).copied()
     }

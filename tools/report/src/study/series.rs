@@ -54,24 +54,24 @@ impl Series {
     /// The name under which all its runs give a counter: up to convergence, unless one of them
     /// cannot. So the two kinds of count are never averaged.
     pub fn source_of(&self, counter: &str) -> (String, Caveats) {
-        let mut converged = self.runs.iter().filter(|run| run.has_converged());
+        let mut averaged = self.runs.iter().filter(|run| run.is_averaged());
         if !is_count(counter) {
             (counter.to_owned(), Caveats::empty())
-        } else if converged.all(|run| run.outcome().at_convergence.is_some()) {
+        } else if averaged.all(|run| run.outcome().at_convergence.is_some()) {
             (format!("at_convergence.{counter}"), Caveats::empty())
         } else {
             (counter.to_owned(), Caveats::WHOLE_RUN)
         }
     }
 
-    /// Over the runs that converged.
+    /// Over the runs that are averaged.
     pub fn summary(&self, counter: &str) -> Summary {
         let (source, caveats) = self.source_of(counter);
         let estimate =
             if counter.contains("share") { Estimate::of_shares } else { Estimate::of_amounts };
         let mut summary = self.summarize(estimate, |run| run.counter(&source));
-        let converged = self.runs.iter().filter(|run| run.has_converged());
-        let caveats = caveats | converged.map(|run| run.caveats_of(counter)).collect();
+        let averaged = self.runs.iter().filter(|run| run.is_averaged());
+        let caveats = caveats | averaged.map(|run| run.caveats_of(counter)).collect();
         // That one also explains why there is no figure.
         summary.caveats |= caveats & Caveats::FIRST_CONVERGENCE;
         summary.caveats |= caveats.when(summary.estimate.is_some());
@@ -93,16 +93,6 @@ impl Series {
         Summary::new(estimate(&samples), is_partial, self.caveats())
     }
 
-    /// Whether it has monitors, and they found nothing that could change what a client does.
-    pub fn saw_no_conflict(&self) -> bool {
-        let is_quiet = |run: &Run| {
-            let alarms =
-                ["alarms", "notices", "aborts"].into_iter().filter_map(|it| run.counter(it));
-            run.counter("overlaps") == Some(0.0) && alarms.sum::<f64>() == 0.0
-        };
-        self.mode.plan().is_monitored() && self.runs.iter().all(is_quiet)
-    }
-
     /// As in `2 converged, 1 timeout`.
     pub fn verdicts(&self) -> String {
         let mut counts = BTreeMap::<String, usize>::new();
@@ -111,13 +101,13 @@ impl Series {
         counts.collect::<Vec<_>>().join(", ")
     }
 
-    pub fn has_converged_run(&self) -> bool {
-        self.runs.iter().any(Run::has_converged)
+    pub fn has_averaged_run(&self) -> bool {
+        self.runs.iter().any(Run::is_averaged)
     }
 
     /// What stands in place of a mean that there is none of.
     pub fn why_no_figure(&self) -> String {
-        if self.has_converged_run() { "not measured".into() } else { self.verdicts() }
+        if self.has_averaged_run() { "not measured".into() } else { self.verdicts() }
     }
 }
 

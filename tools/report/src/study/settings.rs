@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
-use vlab_experiment::results::RunResult;
 use vlab_experiment::spec::Setting;
 
 use super::fields::{MODE, SEED, show_value};
 use super::order;
+use super::value::{Value, in_order};
 
 /// It changes no figure of a run that converged, so it is named only if nothing else differs.
 const TIME_LIMIT: &str = "time_limit_s";
@@ -29,15 +29,8 @@ pub struct Variable {
     /// One for each distinct content, in order.
     pub values: Vec<Value>,
     pub role: Role,
-}
-
-pub struct Value {
-    /// No other value of the setting has the same.
-    pub text: String,
-    pub json: Json,
-    pub magnitude: Option<f64>,
-    /// Whether every run that has it has it by default.
-    pub is_default: bool,
+    /// False if some run ignores it.
+    pub is_always_heeded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,30 +52,13 @@ pub struct Chosen {
     pub is_default: bool,
 }
 
-/// The run's settings, and its release, since two releases may measure differently.
-fn settings_of(result: &RunResult) -> Vec<Setting> {
-    let release = Json::from(result.outcome.vlab_version.as_str());
-    let mut settings = result.spec.settings();
-    settings.push(Setting {
-        name: "vlab_version".to_owned(),
-        flag: "vlab-version".to_owned(),
-        value: release.clone(),
-        contents: release,
-        magnitude: None,
-        is_default: false,
-        is_heeded: true,
-        is_variant: false,
-    });
-    settings
-}
-
 impl Settings {
-    /// With the choices of each result.
-    pub fn survey<'a>(results: impl Iterator<Item = &'a RunResult>) -> (Self, Vec<Choices>) {
+    /// From the settings of each run, the oldest first. It also gives the choices of each.
+    pub fn survey(all: impl Iterator<Item = Vec<Setting>>) -> (Self, Vec<Choices>) {
         let mut columns = Vec::<Column>::new();
         let mut runs = 0;
-        for result in results {
-            for setting in settings_of(result) {
+        for settings in all {
+            for setting in settings {
                 let known = columns.iter().position(|column| column.variable.name == setting.name);
                 let at = known.unwrap_or_else(|| {
                     columns.push(Column::new(&setting));
@@ -95,7 +71,9 @@ impl Settings {
         columns.sort_by_key(|column| order::of_setting(&column.variable.name));
         for column in &mut columns {
             column.cells.resize(runs, None);
-            column.sort_and_name_values();
+            column.variable.is_always_heeded = column.cells.iter().all(Option::is_some);
+            column.number_versions();
+            column.sort_values();
         }
         assign_roles(&mut columns);
 
@@ -174,6 +152,7 @@ impl Column {
             flag: setting.flag.clone(),
             values: Vec::new(),
             role: Role::Silent,
+            is_always_heeded: true,
         };
         Self {
             variable,
@@ -208,31 +187,29 @@ impl Column {
         self.cells.push(Some((at, setting.is_default)));
     }
 
-    fn sort_and_name_values(&mut self) {
-        let mut values: Vec<_> = self.variable.values.drain(..).enumerate().collect();
-        values.sort_by(|(_, a), (_, b)| order::of_values(a, b));
-        let mut places = vec![0; values.len()];
-        let mut uses = HashMap::<String, usize>::new();
-        for (place, (was, value)) in values.iter().enumerate() {
-            places[*was] = place;
-            *uses.entry(value.text.clone()).or_default() += 1;
+    /// A file may have been edited between two runs. The values are still in the order of their
+    /// first runs, so the highest number goes to the newest.
+    fn number_versions(&mut self) {
+        let mut by_text = HashMap::<String, Vec<&mut Value>>::new();
+        for value in &mut self.variable.values {
+            by_text.entry(value.text.clone()).or_default().push(value);
         }
-        self.cells.iter_mut().flatten().for_each(|(value, _)| *value = places[*value]);
-
-        // A file may have been edited between two runs.
-        let mut versions = HashMap::<String, usize>::new();
-        for (_, mut value) in values {
-            if uses[&value.text] > 1 {
-                let version = versions.entry(value.text.clone()).or_default();
-                *version += 1;
-                value.text += &format!(" (version {version})");
+        for versions in by_text.into_values().filter(|versions| versions.len() > 1) {
+            for (value, number) in versions.into_iter().zip(1..) {
+                value.text += &format!(" (version {number})");
             }
-            self.variable.values.push(value);
         }
     }
 
-    fn is_always_heeded(&self) -> bool {
-        self.cells.iter().all(Option::is_some)
+    fn sort_values(&mut self) {
+        let mut values: Vec<_> = self.variable.values.drain(..).enumerate().collect();
+        values.sort_by(|(_, a), (_, b)| in_order(a, b));
+        let mut places = vec![0; values.len()];
+        for (place, (was, value)) in values.into_iter().enumerate() {
+            places[was] = place;
+            self.variable.values.push(value);
+        }
+        self.cells.iter_mut().flatten().for_each(|(value, _)| *value = places[*value]);
     }
 }
 
@@ -240,13 +217,12 @@ fn assign_roles(columns: &mut [Column]) {
     for column in columns.iter_mut() {
         let name = &*column.variable.name;
         let values = &column.variable.values;
-        let is_shared = values.len() == 1 && column.is_always_heeded();
-        column.variable.role = if is_shared
+        column.variable.role = if values.len() == 1
             || values.iter().all(|value| value.is_default)
             || [MODE, SEED].contains(&name)
         {
             Role::Silent
-        } else if column.is_variant || !column.is_always_heeded() {
+        } else if column.is_variant || !column.variable.is_always_heeded {
             Role::Variant
         } else {
             Role::Case
@@ -261,9 +237,7 @@ fn assign_roles(columns: &mut [Column]) {
         } else if variable.role == Role::Variant
             && follows_from(columns, at, |other| other.role == Role::Case)
         {
-            // With one value, such as a pick that only some programs use, it tells no cases apart.
-            let has_one_value = variable.values.len() == 1;
-            columns[at].variable.role = if has_one_value { Role::Silent } else { Role::Case };
+            columns[at].variable.role = Role::Case;
         }
     }
 }

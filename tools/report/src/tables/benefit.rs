@@ -79,9 +79,7 @@ fn time_cell(series: &Series) -> Cell {
     let time = series.summary(CONVERGENCE);
     match time.estimate {
         None => Cell::remark(series.why_no_figure()).with_caveats(time.caveats),
-        Some(_) if series.runs.iter().all(Run::has_converged) => {
-            mean_and_interval(time, Unit::Plain)
-        }
+        Some(_) if series.runs.iter().all(Run::is_averaged) => mean_and_interval(time, Unit::Plain),
         Some(_) => mean(time, Unit::Plain).with_detail(Some(series.verdicts())),
     }
 }

@@ -37,8 +37,8 @@ pub fn counts(study: &Study, asked: &[&str]) -> Option<Table> {
     let mut counters = [&["gets", "puts", "moves"][..], &CONSISTENCY_FAULTS].concat();
     counters.retain(|counter| !asked.contains(counter));
     counters.extend(asked);
-    let converged = each_series(study).filter(|(_, series)| series.has_converged_run());
-    let rows = converged.map(|(row, series)| {
+    let averaged = each_series(study).filter(|(_, series)| series.has_averaged_run());
+    let rows = averaged.map(|(row, series)| {
         let row = row.with(Kind::Extra, "Runs", Cell::text(series.verdicts()));
         counters.iter().fold(row, |row, counter| {
             row.figure(&title(counter), mean_and_interval(series.summary(counter), Unit::Count))
@@ -79,7 +79,7 @@ pub fn steady_faults(study: &Study) -> Option<Table> {
         let summary = |estimate: fn(&[f64]) -> _, figure: fn(&SteadyFault) -> Option<f64>| {
             series.summarize(estimate, |run| {
                 let steady = run.faults.steady.iter().find(|steady| steady.fault == fault)?;
-                if run.has_converged() { figure(steady) } else { None }
+                if run.is_averaged() { figure(steady) } else { None }
             })
         };
         let strikes = summary(Estimate::of_amounts, |steady| Some(steady.strikes as f64));

@@ -83,7 +83,7 @@ fn labels(case: &str, series: &Series, run: &Run) -> Fields {
     let [simulated, warned, _] = run.caveats().columns();
     let folder = run.folder.display().to_string();
     flatten(
-        json!({"case": case, "series": series.label(), "folder": folder, "simulated": simulated, "warned": warned}),
+        json!({"case": case, "series": series.label(), "folder": folder, "averaged": run.is_averaged(), "simulated": simulated, "warned": warned}),
     )
 }
 

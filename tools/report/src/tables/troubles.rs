@@ -14,7 +14,9 @@ use crate::units::Unit;
 pub fn warnings(study: &Study, left_out: &[String]) -> Option<Table> {
     let mut troubles = BTreeMap::<(String, &str), Vec<&Run>>::new();
     for run in study.runs() {
-        run.troubles().for_each(|trouble| troubles.entry(trouble).or_default().push(run));
+        for trouble in run.troubles() {
+            troubles.entry(trouble).or_default().push(run);
+        }
     }
     let unread = left_out.iter().map(|why| (("left out".to_owned(), &**why), Vec::new()));
     let rows = unread.chain(troubles).map(|((kind, message), runs)| {
