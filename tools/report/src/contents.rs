@@ -3,7 +3,7 @@
 use super::chart::Chart;
 use super::figures::Plotter;
 use super::request::{Abscissa, BENEFIT, Request, TIME_SHARE, VIEWS};
-use super::study::fields::{CONVERGENCE, FAULTS, MODE, RECOVERY, RIGHT_SHARE};
+use super::study::fields::{CONVERGENCE, CVF_RATE, FAULTS, MODE, RECOVERY, RIGHT_SHARE};
 use super::study::{Family, Measure, Study};
 use super::table::Table;
 use super::tables;
@@ -102,6 +102,9 @@ fn against_settings(
             }
             charts.extend(chart);
         }
+    }
+    if request.is_empty() && study.runs().any(|run| run.counter(CVF_RATE) > Some(0.0)) {
+        charts.extend(xs.first().and_then(|x| plotter.against(x, CVF_RATE)));
     }
     (charts, undrawn)
 }

@@ -8,10 +8,11 @@ use super::study::{Run, Study};
 
 pub const BENEFIT: &str = "benefit";
 pub const ENABLED_NODES: &str = "enabled-nodes";
+pub const SWITCHED_CLIENTS: &str = "switched-clients";
 pub const THROUGHPUT: &str = "throughput";
 pub const TIME_SHARE: &str = "time-share";
 /// The figures that look inside each case, and take no `--x`.
-pub const VIEWS: [&str; 3] = [ENABLED_NODES, THROUGHPUT, TIME_SHARE];
+pub const VIEWS: [&str; 4] = [ENABLED_NODES, SWITCHED_CLIENTS, THROUGHPUT, TIME_SHARE];
 
 /// An empty list leaves the choice to the report.
 #[derive(Default)]

@@ -8,7 +8,7 @@ use vlab_experiment::results::RunResult;
 use super::caveats::Caveats;
 use super::compare::{Benefit, Pair};
 use super::escape::printable;
-use super::study::fields::CONVERGENCE;
+use super::study::fields::{CONVERGENCE, CVF_RATE};
 use super::study::{Case, Leniency, Run, Series, Study, Summary};
 use super::units::Unit;
 
@@ -65,6 +65,16 @@ impl Printer<'_> {
         for series in &case.series {
             let labels = [series.label(), series.verdicts()];
             rows.push(self.row(labels, "", series.summary(CONVERGENCE), Unit::Plain));
+        }
+        let rates: Vec<_> = case.series.iter().map(|series| series.summary(CVF_RATE)).collect();
+        if rates.iter().any(|rate| rate.estimate.is_some()) {
+            rows[0].push("cvfs per 1,000 moves".to_owned());
+            for (row, rate) in rows[1..].iter_mut().zip(rates) {
+                self.caveats |= rate.caveats;
+                let mean =
+                    rate.estimate.map(|it| Unit::Count.show(it.mean) + &rate.caveats.marks());
+                row.push(mean.unwrap_or_else(|| "-".to_owned()));
+            }
         }
         let pairs = case.pairs();
         if !pairs.is_empty() {

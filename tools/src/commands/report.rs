@@ -15,7 +15,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     x: Vec<String>,
     /// Draw this counter, such as overlaps, or `benefit` [default: the convergence time]. In a study
-    /// of more than six cases, `enabled-nodes`, `throughput` and `time-share` add those figures.
+    /// of more than six cases, `enabled-nodes`, `switched-clients`,
+    /// `throughput` and `time-share` add those figures.
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     y: Vec<String>,
     /// Set these times beside the study's: a CSV file with the columns folder, mode and

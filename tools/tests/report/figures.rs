@@ -164,3 +164,20 @@ fn every_latex_file_compiles_and_fits_a_column() {
         "{log}"
     );
 }
+
+#[test]
+fn the_clients_that_have_switched_are_drawn_beside_the_enabled_nodes() {
+    let lab = Lab::new();
+    lab.add("a", "seq", 1, 10.0, json!({}));
+    lab.write("runs/a/curves.csv", "curve\nenabled_nodes,0,5\nenabled_nodes,10,0\n");
+    lab.add("b", "adaptive", 1, 4.0, json!({"switch_times_s": [1.0, 3.0]}));
+    lab.write("runs/b/curves.csv", "curve\nenabled_nodes,0,5\nenabled_nodes,4,0\n");
+    let expected = ["enabled-nodes-over-time.svg", "switched-clients-over-time.svg"];
+    assert_eq!(drawn(&lab.report())[1..], expected);
+    let figure = lab.file("switched-clients-over-time.tex");
+    assert_has(
+        &figure,
+        &["(0,0)\n(1,0)\n(1,10)\n(3,10)\n(3,20)\n(4,20)\n", "xmax=10,", "ymax=100,"],
+    );
+    assert!(!figure.contains("SEQ"));
+}

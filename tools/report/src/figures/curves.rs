@@ -1,4 +1,4 @@
-//! Throughput and enabled nodes over time, as in the paper's Figure 1.
+//! Throughput and enabled nodes over time, as in the paper's Figure 1, and the clients' switches.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -10,12 +10,12 @@ use vlab_console::exit::describe;
 use super::{Draft, Plotter};
 use crate::caveats::Caveats;
 use crate::chart::{Axis, Chart, Line, Lines, Panel, Plot, Point, Style};
-use crate::request::{ENABLED_NODES, THROUGHPUT};
+use crate::request::{ENABLED_NODES, SWITCHED_CLIENTS, THROUGHPUT};
 use crate::study::{Case, Row, Run, Series};
 
 struct Curve {
-    /// In `curves.csv`.
-    name: &'static str,
+    /// In `curves.csv`, if it comes from there.
+    name: Option<&'static str>,
     /// For `--y`, and in the names of its files.
     view: &'static str,
     title: &'static str,
@@ -24,16 +24,27 @@ struct Curve {
     may_be_logarithmic: bool,
 }
 
-const CURVES: [Curve; 2] = [
+/// Places in [`CURVES`].
+const ENABLED: usize = 0;
+const SWITCHED: usize = 1;
+
+const CURVES: [Curve; 3] = [
     Curve {
-        name: "enabled_nodes",
+        name: Some("enabled_nodes"),
         view: ENABLED_NODES,
         title: "Enabled nodes over time",
         axis: "Enabled nodes",
         may_be_logarithmic: false,
     },
     Curve {
-        name: "operations_per_s",
+        name: None,
+        view: SWITCHED_CLIENTS,
+        title: "Clients that have switched to sequential consistency",
+        axis: "Clients that have switched (%)",
+        may_be_logarithmic: false,
+    },
+    Curve {
+        name: Some("operations_per_s"),
         view: THROUGHPUT,
         title: "Throughput over time",
         axis: "Gets and puts a second",
@@ -64,10 +75,13 @@ impl Plotter<'_> {
                     series.runs.iter().find(|run| run.seed() == seed).unwrap_or(&series.runs[0]);
                 let path = self.study.root.join(&run.folder).join("curves.csv");
                 let path: PathBuf = path.components().collect();
-                let points = read_curves(&path).unwrap_or_else(|error| {
+                let mut points = read_curves(&path).unwrap_or_else(|error| {
                     left_out.push(format!("{}: {}", path.display(), describe(&error)));
                     Curves::default()
                 });
+                if series.runs.iter().any(|run| !run.outcome().switch_times_s.is_empty()) {
+                    points[SWITCHED] = switches(run, &points[ENABLED]);
+                }
                 drawn.push((series, run, points));
             }
             for (at, draft) in &mut drafts {
@@ -96,7 +110,9 @@ impl Plotter<'_> {
         for (series, run, points) in drawn {
             let label = series.title();
             if points[at].is_empty() {
-                remarks.push(format!("{label} has no curve ({}).", run.verdict()));
+                if at != SWITCHED {
+                    remarks.push(format!("{label} has no curve ({}).", run.verdict()));
+                }
                 continue;
             }
             // The legend serves every panel, so what holds for one run is said beneath its own.
@@ -118,8 +134,18 @@ impl Plotter<'_> {
 
         let time =
             if caveats.contains(Caveats::SIMULATED) { "Virtual time (s)" } else { "Time (s)" };
-        let x = fitting(time, &reaches(&lines, |point| point.x), 10.0);
-        let peaks = reaches(&lines, |point| point.y);
+        // The switches stand beside the enabled nodes, and so share their axis of time.
+        let timed = if at == SWITCHED { &[ENABLED, SWITCHED][..] } else { &[at] };
+        let ends = drawn.iter().filter_map(|(.., curves)| {
+            timed.iter().flat_map(|&at| &curves[at]).map(|point| point.x).reduce(f64::max)
+        });
+        let x = fitting(time, &ends.collect::<Vec<_>>(), 10.0);
+        let peaks: Vec<f64> = match at {
+            SWITCHED => vec![100.0],
+            _ => {
+                lines.iter().map(|it| it.points.iter().map(|it| it.y).fold(0.0, f64::max)).collect()
+            }
+        };
         let y = match curve.may_be_logarithmic {
             true => fitting(curve.axis, &peaks, 4.0),
             false => Axis::linear(curve.axis, &peaks),
@@ -131,9 +157,19 @@ impl Plotter<'_> {
     }
 }
 
-/// How far each line goes in one direction.
-fn reaches(lines: &[Line], coordinate: fn(&Point) -> f64) -> Vec<f64> {
-    lines.iter().map(|line| line.points.iter().map(coordinate).fold(0.0, f64::max)).collect()
+/// A step up at each switch, as far as the curve of `enabled` nodes goes.
+fn switches(run: &Run, enabled: &[Point]) -> Vec<Point> {
+    let times = &run.outcome().switch_times_s;
+    let clients = run.result.spec.run.clients as f64;
+    let point =
+        |x, count: usize| Point { x, y: 100.0 * count as f64 / clients, ..Point::default() };
+    let mut points = vec![point(0.0, 0)];
+    for (before, &time) in times.iter().enumerate() {
+        points.extend([point(time, before), point(time, before + 1)]);
+    }
+    let end = enabled.iter().chain(&points).map(|point| point.x).fold(0.0, f64::max);
+    points.push(point(end, times.len()));
+    points
 }
 
 /// A logarithmic axis starts `depth` times below the shortest line's end.
@@ -161,7 +197,7 @@ fn read_curves(path: &Path) -> anyhow::Result<Curves> {
         let mut fields = line.split(',');
         let name = fields.next();
         // A later release may record more curves.
-        let Some(at) = CURVES.iter().position(|curve| Some(curve.name) == name) else { continue };
+        let Some(at) = CURVES.iter().position(|curve| curve.name == name) else { continue };
         let point = fields.next().and_then(amount).zip(fields.next().and_then(amount));
         let (x, y) = point.with_context(|| format!("line {number} is not CURVE,TIME,VALUE"))?;
         curves[at].push(Point { x, y, ..Point::default() });

@@ -13,7 +13,8 @@ pub const FAULTS: &str = "faults";
 pub const RECOVERY: &str = "recovery_s";
 pub const RIGHT_SHARE: &str = "right_share";
 pub const STABLE_SHARE: &str = "stable_share";
-pub const CONSISTENCY_FAULTS: [&str; 3] = ["overlaps", "aborts", "stale_writes"];
+pub const CVF_RATE: &str = "cvfs_per_1000_moves";
+pub const CONSISTENCY_FAULTS: [&str; 5] = [CVF_RATE, "cvfs", "overlaps", "aborts", "stale_writes"];
 /// The counters that share out the clients' time, with their titles.
 pub const ACTIVITIES: [(&str, &str); 4] = [
     ("time_share.locks", "Locks"),

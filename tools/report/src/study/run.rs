@@ -8,7 +8,7 @@ use serde_json::json;
 use vlab_experiment::results::{Figures, RunResult};
 use vlab_experiment::spec::{Backend, Setting};
 
-use super::fields::{CONVERGENCE, RELEASE, is_count, show_value};
+use super::fields::{CONVERGENCE, CVF_RATE, RELEASE, is_count, show_value};
 use super::strikes::Faults;
 use crate::caveats::Caveats;
 
@@ -32,10 +32,15 @@ pub struct Run {
 impl Run {
     pub fn new(folder: PathBuf, result: RunResult) -> Self {
         let faults = Faults::of(&result);
-        let mut counters = HashMap::new();
+        let mut counters = HashMap::<String, f64>::new();
         if result.outcome.verdict == Verdict::Converged {
             counters.extend(result.counters());
             counters.extend(faults.counters());
+            if let Some(cvfs) = counters.get("cvfs") {
+                // A run without a move has no cvf either.
+                let moves = result.outcome.whole_run.moves.max(1) as f64;
+                counters.insert(CVF_RATE.to_owned(), 1000.0 * cvfs / moves);
+            }
             // The last change comes after the last fault, however long that was waited for.
             if !faults.is_empty() {
                 counters.remove(CONVERGENCE);

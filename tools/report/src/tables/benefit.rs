@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::parts::{mean, mean_and_interval, of_cases, under_fault, with_spread};
 use crate::compare::{Benefit, Bound, Pair};
 use crate::published::Published;
-use crate::study::fields::{CONVERGENCE, title};
+use crate::study::fields::{CONVERGENCE, CVF_RATE, title};
 use crate::study::{Role, Row, Run, Series, Study, Summary};
 use crate::table::{Cell, Kind, Record, Table};
 use crate::units::Unit;
@@ -17,11 +17,17 @@ const NOTE: &str = "A benefit is the time saved (%) or the speed-up (×), paired
 pub fn benefit(study: &Study) -> Option<Table> {
     let blank_row = |title: String| (title, vec![Cell::blank(); study.cases.len()]);
     let mut times = BTreeMap::new();
+    let mut rates = BTreeMap::new();
     let mut benefits = BTreeMap::new();
     for (column, case) in study.cases.iter().enumerate() {
         for series in &case.series {
             let row = times.entry(Row::of(series)).or_insert_with(|| blank_row(series.title()));
             row.1[column] = time_cell(series);
+            let rate = series.summary(CVF_RATE);
+            if rate.estimate.is_some() {
+                let row = rates.entry(Row::of(series)).or_insert_with(|| blank_row(series.title()));
+                row.1[column] = mean(rate, Unit::Count);
+            }
         }
         for pair in case.pairs() {
             // The paper sets the nearer baseline first.
@@ -33,6 +39,7 @@ pub fn benefit(study: &Study) -> Option<Table> {
     let notes = [seeds_note(study), (!benefits.is_empty()).then(|| NOTE.to_owned())];
     let times = times.into_values().map(|row| ("Convergence time (s)", row));
     let rows = times.chain(benefits.into_values().map(|row| ("Benefit", row)));
+    let rows = rows.chain(rates.into_values().map(|row| ("Cvfs per 1,000 moves", row)));
     let rows = rows.map(|(group, (title, cells))| {
         let row = Record::under(group).label("", title);
         cells.into_iter().fold(row, |row, cell| row.figure("", cell))
