@@ -1,6 +1,7 @@
 //! `vlab staleness`: how soon a read sees a write, and what reads and writes take, by quorum.
 
 mod curve;
+mod lateness;
 mod network;
 mod probe;
 mod report;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use anyhow::Context;
 use delay_proxy::model::{Conditions, Delay, parse_duration};
 use delay_proxy::{LinkSpec, Options, Proxy};
+use lateness::Lateness;
 use network::{READER, WRITER, Wiring};
 use probe::{Probe, Row};
 use vlab_console::connect::{ClusterArgs, StoreArg, explain};
@@ -156,7 +158,7 @@ impl Args {
             resolution: SIM_RESOLUTION,
             writes: Cell::new(0),
         };
-        self.measure(&probe, &self.quorums(replicas)?, rows).await
+        self.measure(&probe, None, &self.quorums(replicas)?, rows).await
     }
 
     async fn measure_cluster(&self, rows: &mut Vec<Row>) -> Outcome<()> {
@@ -165,15 +167,13 @@ impl Args {
         let proxy = Proxy::start(Options::seeded(self.seed), [])?;
         let scratch = Scratch::new("staleness", 1, 1, KEYS);
         let probe = self.connect(&direct, &proxy, &scratch).await?;
-        let work = async |(): &mut ()| self.measure(&probe, &quorums, rows).await;
+        let work = async |(): &mut ()| self.measure(&probe, Some(&proxy), &quorums, rows).await;
         let finish = async |()| {
             for writer in &probe.writers {
                 writer.flush().await;
             }
         };
-        scratch.lend(&direct, &self.store.store, (), work, finish).await?;
-        proxy.stats()?.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-        Ok(())
+        scratch.lend(&direct, &self.store.store, (), work, finish).await
     }
 
     /// The clients of both machines, with their connections open: a handshake would delay a request.
@@ -244,7 +244,13 @@ impl Args {
         Ok((1..=replicas).flat_map(|r| (1..=replicas).map(move |w| Quorum::new(r, w))).collect())
     }
 
-    async fn measure(&self, probe: &Probe, quorums: &[Quorum], rows: &mut Vec<Row>) -> Outcome<()> {
+    async fn measure(
+        &self,
+        probe: &Probe,
+        proxy: Option<&Proxy>,
+        quorums: &[Quorum],
+        rows: &mut Vec<Row>,
+    ) -> Outcome<()> {
         for &route in &self.route {
             for &quorum in quorums {
                 if !self.sim {
@@ -256,7 +262,9 @@ impl Args {
                         self.route.len() * quorums.len()
                     ));
                 }
+                let before = Lateness::of(proxy)?;
                 let row = probe.measure(route, quorum, self.trials).await?;
+                Lateness::of(proxy)?.check_since(&before)?;
                 if self.json {
                     output::json(&report::json(&row))?;
                 }

@@ -52,9 +52,9 @@ fn only_a_small_quorum_that_fans_out_reads_stale_from_another_machine() {
 #[test]
 fn it_measures_a_cluster_through_the_proxy_and_removes_its_keys() {
     let nodes = Nodes::new();
-    let flags = "--rtt 0ms/300ms --route fanout --quorum 1,1 1,3 --trials 4 --rate 20";
+    let flags = "--rtt 0ms/600ms --route fanout --quorum 1,1 1,3 --trials 4 --rate 20";
     let (rows, _) = staleness(&nodes, flags, &[]);
     assert!(number(&rows[0], "fresh_at_commit") < 1.0 && rows[1]["fresh_at_commit"] == 1.0);
-    assert!(number(&rows[1], "write_p50_ms") >= 300.0 && is_empty(&nodes));
+    assert!(number(&rows[1], "write_p50_ms") >= 600.0 && is_empty(&nodes));
     nodes.fails(&["staleness", "--quorum", "1,4"], 2, &["N, which is 3"]);
 }
