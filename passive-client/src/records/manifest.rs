@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::packed::{Packing, Paging};
 use super::{Condition, Keys, Share, encode_instance};
 use crate::error::RunError;
-use crate::spec::{FORMAT, RunSpec, Start};
+use crate::spec::{FORMAT, Monitoring, RunSpec, Start};
 use crate::{Dice, Graph, NodeId, Place, ProgramError};
 
 /// Far below Voldemort's limit on a value, and quick to send.
@@ -102,7 +102,11 @@ impl Manifest {
         if let Some(found) = fields["format"].as_u64().filter(|&found| found > FORMAT) {
             return Err(RunError::NewerFormat { run: id.to_owned(), found });
         }
-        let manifest: Self = serde_json::from_value(fields).map_err(unusable)?;
+        let mut manifest: Self = serde_json::from_value(fields).map_err(unusable)?;
+        // Before format 3 every run named a threshold, and only `adaptive` heeded it.
+        if manifest.format < 3 && manifest.settings.plan().monitoring != Monitoring::Switches {
+            manifest.settings.switch_after = None;
+        }
         manifest.settings.validate(usize::MAX).map_err(|error| RunError::record(&key, error))?;
         if manifest.share_chunks.len() != manifest.settings.clients as usize {
             return Err(RunError::record(&key, "it does not have a share for each client"));
@@ -166,5 +170,27 @@ impl Manifest {
                 rules.random(&Place::new(node, graph.neighbours(node), self.max_degree), &mut dice)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Registry;
+    use crate::spec::Mode;
+
+    #[test]
+    fn the_threshold_of_an_older_format_holds_only_in_adaptive() {
+        let threshold = |format, mode| {
+            let spec = RunSpec { mode, switch_after: Some(3), ..RunSpec::default() };
+            let program = spec.prepare(&Registry::standard()).unwrap();
+            let graph = Graph::from_edges(1, &[]);
+            let manifest = Manifest::new(spec, &program, &graph, &[0], &[], Duration::ZERO);
+            let stored = serde_json::to_vec(&Manifest { format, ..manifest }).unwrap();
+            Manifest::decode("run", &stored).unwrap().settings.switch_after
+        };
+        assert_eq!(threshold(1, Mode::Rollback), None);
+        assert_eq!(threshold(1, Mode::Adaptive), Some(3));
+        assert_eq!(threshold(FORMAT, Mode::Rollback), Some(3));
     }
 }

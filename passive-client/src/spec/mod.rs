@@ -119,8 +119,9 @@ pub struct RunSpec {
     pub monitor_view: MonitorView,
     /// In `color-once`, whether a client spares the lock of a neighbour that has its colour.
     pub lock_uncolored: bool,
-    /// In `adaptive`, the notices after which a client changes to sequential consistency.
-    pub switch_after: u64,
+    /// In `rollback` and `adaptive`, the notices after which a client changes to sequential
+    /// consistency. `None` is never.
+    pub switch_after: Option<u64>,
     /// Whether quiet nodes are passed over.
     pub skip: Skip,
     /// Whether monitors compare wall-clock times in place of counters.
@@ -178,7 +179,7 @@ impl Default for RunSpec {
             markers: false,
             monitor_view: MonitorView::default(),
             lock_uncolored: false,
-            switch_after: 3,
+            switch_after: None,
             skip: Skip::default(),
             clock_test: false,
             skew_bound: Duration::from_millis(10),
@@ -243,7 +244,7 @@ impl RunSpec {
 
     /// The notices after which a client changes to sequential consistency, if this run's ever do.
     pub fn notices_to_switch(&self) -> Option<u64> {
-        (self.plan().monitoring == Monitoring::Switches).then_some(self.switch_after)
+        if self.plan().may_switch() { self.switch_after } else { None }
     }
 
     pub(crate) fn is_packed(&self) -> bool {

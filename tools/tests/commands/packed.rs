@@ -1,8 +1,13 @@
-//! `fast` on packed records.
+//! `fast` on packed records, which it has by default.
 
-use crate::support::{Desk, Lab};
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
-const PACKED: &str = "--mode fast --layout packed --pick coin";
+use serde_json::Value;
+
+use crate::support::{Desk, Lab, command};
+
+const PACKED: &str = "--mode fast --pick coin";
 
 #[test]
 fn every_program_ends_in_a_checked_answer_from_a_random_start() {
@@ -50,6 +55,23 @@ fn a_run_has_no_key_for_a_node_and_cleaning_leaves_none_at_all() {
     assert!(keys().len() < 30 && keys().contains(&"vlab/p/page/2".into()), "{:?}", keys());
     lab.vlab("clean --run p").exits(0);
     assert_eq!(keys(), [""; 0]);
+}
+
+#[test]
+fn a_watched_run_keeps_a_key_for_each_node_for_others_to_damage() {
+    let layout = |flags| {
+        let mut run = command(&format!("run --json --graph ring:9 --mode fast --out out {flags}"));
+        let desk = Desk::new();
+        let mut child = run.current_dir(&desk.0).stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        child.kill().unwrap();
+        child.wait().unwrap();
+        serde_json::from_str::<Value>(&line).unwrap()["layout"].take()
+    };
+    assert_eq!(
+        ["", "--watch", "--watch --layout packed"].map(layout),
+        ["packed", "nodes", "packed"]
+    );
 }
 
 #[test]

@@ -9,7 +9,9 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Command, FromArgMatches};
 use delay_proxy::model::{Delay, parse_duration};
 use passive_client::Registry;
-use passive_client::run::{Layout, Mode, Predicate, Route, RunSpec, Skip, Start};
+use passive_client::run::{
+    Engine, Layout, Mode, MonitorView, Monitoring, Predicate, Route, RunSpec, Skip, Start,
+};
 use vlab_console::connect::parse_positive_duration;
 use vlab_console::exit::{Failure, Outcome};
 use vlab_graphs::{GraphSpec, PartitionSpec, ReadArgs};
@@ -123,15 +125,24 @@ pub struct RunFlags {
     /// that it did, and how soon a monitor saw it. Repeat it for several.
     #[arg(long, help_heading = VARIANTS, value_name = "TERM [and TERM]...")]
     predicate: Vec<Predicate>,
-    /// In the rollback modes, write two markers around each lock, as the paper's authors do.
+    /// Run as the paper's authors did: --markers in every mode with locks, and in `rollback` also
+    /// --monitor-view replicas --switch-after 1. If one of those is given too, it wins.
+    #[arg(long, help_heading = VARIANTS)]
+    as_published: bool,
+    /// Write two markers around each lock, as the paper's authors do.
     #[arg(long, help_heading = VARIANTS)]
     markers: bool,
+    /// What the monitors judge: the clients' counters, or also the markers as the replicas hold
+    /// them, which adds false alarms and implies --markers [default: clients].
+    #[arg(long, help_heading = VARIANTS, value_name = "VIEW", value_parser = one_of::<MonitorView>(MonitorView::NAMES))]
+    monitor_view: Option<MonitorView>,
     /// In `color-once`, lock only the neighbours that have no colour yet, as the paper's authors do.
     #[arg(long, help_heading = VARIANTS)]
     lock_uncolored: bool,
-    /// In `adaptive`, the notices after which a client changes to sequential consistency.
-    #[arg(long, help_heading = VARIANTS, default_value_t = RunSpec::default().switch_after, value_name = "N")]
-    switch_after: u64,
+    /// The notices after which a client changes to sequential consistency [default: 3 in `adaptive`,
+    /// never in `rollback`].
+    #[arg(long, help_heading = VARIANTS, value_name = "N|never")]
+    switch_after: Option<Threshold>,
     /// Let monitors compare wall-clock times, give or take --skew-bound, in place of counters.
     #[arg(long, help_heading = VARIANTS)]
     clock_test: bool,
@@ -144,9 +155,10 @@ pub struct RunFlags {
     /// In `fast`, the most requests that a client keeps open to one node.
     #[arg(long, help_heading = VARIANTS, default_value_t = RunSpec::default().in_flight, value_name = "N")]
     in_flight: usize,
-    /// In `fast`, one key for each node, or many nodes packed into one record, which is far quicker.
-    #[arg(long, help_heading = VARIANTS, default_value_t, value_parser = one_of::<Layout>(Layout::NAMES))]
-    layout: Layout,
+    /// In `fast`, many nodes packed into one record, or one key for each node, which is far slower
+    /// [default: packed; nodes under --watch].
+    #[arg(long, help_heading = VARIANTS, value_parser = one_of::<Layout>(Layout::NAMES))]
+    layout: Option<Layout>,
 
     /// End a run that has not converged by then, in virtual time under --sim; or none
     /// [default: only a run that is plainly in livelock is ended].
@@ -195,9 +207,8 @@ impl RunFlags {
         run.monitors =
             self.monitors.or(hosts.and_then(Hosts::usual_monitors)).unwrap_or(run.monitors);
         run.timeout = environment.timeout;
-        run.markers = self.markers;
+        self.set_monitoring(&mut run);
         run.lock_uncolored = self.lock_uncolored;
-        run.switch_after = self.switch_after;
         run.skip = self.skip;
         run.clock_test = self.clock_test;
         run.skew_bound = self.skew_bound;
@@ -205,8 +216,8 @@ impl RunFlags {
         run.trace = self.trace;
         run.predicates.clone_from(&self.predicate);
         run.in_flight = self.in_flight;
-        run.layout = self.layout;
         run.watch = self.watch;
+        run.layout = self.layout.unwrap_or(usual_layout(&run));
         run.time_limit = self.time_limit.and_then(|limit| limit.0);
         run.runs_on_in_livelock = matches!(self.time_limit, Some(Limit(None)));
         run.give_up_after = self.give_up_after.0;
@@ -226,6 +237,28 @@ impl RunFlags {
             input.admit_graph(registry, &drawing)?;
         }
         Ok(Experiment::new(run, setup))
+    }
+
+    fn set_monitoring(&self, run: &mut RunSpec) {
+        let plan = run.plan();
+        run.switch_after = usual_switch_after(run);
+        if self.as_published && plan.monitoring == Monitoring::Notices {
+            run.switch_after = Some(1);
+            if !self.clock_test {
+                run.monitor_view = MonitorView::Replicas;
+            }
+        }
+        if let Some(Threshold(given)) = self.switch_after {
+            run.switch_after = given;
+        }
+        // Only a mode with monitors has a view, and so the markers that follow from it.
+        if let Some(given) = self.monitor_view
+            && plan.is_monitored()
+        {
+            run.monitor_view = given;
+        }
+        run.markers =
+            self.markers || self.as_published || run.monitor_view == MonitorView::Replicas;
     }
 
     fn setup(&self, input: &Input, environment: &Environment) -> Outcome<Setup> {
@@ -306,6 +339,11 @@ impl RunFlags {
                 tracing::warn!("{why}, so it is ignored");
             }
         }
+        if cases.iter().any(|case| case.as_published)
+            && !runs.iter().any(|spec| spec.run.plan().locks)
+        {
+            return Err(Failure::bad_input("--as-published needs a mode with locks"));
+        }
         let most_monitors = runs.iter().map(|spec| spec.run.monitor_count()).max().unwrap_or(0);
         let mut faults = cases.iter().flat_map(|case| &case.fault);
         match faults.find(|fault| !fault.can_strike_with(most_monitors)) {
@@ -359,6 +397,15 @@ fn server_count() -> impl TypedValueParser<Value = usize> {
     clap::value_parser!(u64).range(1..=MOST_SERVERS).map(|count| count as usize)
 }
 
+/// A watched run is there to have single nodes damaged from outside, which takes a key for each.
+pub fn usual_layout(run: &RunSpec) -> Layout {
+    if run.plan().engine == Engine::Fast && !run.watch { Layout::Packed } else { Layout::Nodes }
+}
+
+pub fn usual_switch_after(run: &RunSpec) -> Option<u64> {
+    (run.plan().monitoring == Monitoring::Switches).then_some(3)
+}
+
 pub(super) fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
 where
     T: FromStr<Err: std::error::Error + Send + Sync + 'static> + Clone + Send + Sync + 'static,
@@ -368,6 +415,21 @@ where
 
 fn role_count() -> impl TypedValueParser<Value = u32> {
     clap::value_parser!(u32).range(1..=i64::from(RunSpec::MAX_ROLES))
+}
+
+/// A number of notices, or `never`.
+#[derive(Clone, Copy)]
+struct Threshold(Option<u64>);
+
+impl FromStr for Threshold {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.eq_ignore_ascii_case("never") {
+            return Ok(Self(None));
+        }
+        text.parse().map(|count| Self(Some(count))).map_err(|_| "write a whole number, or never")
+    }
 }
 
 /// A duration, or `none`.

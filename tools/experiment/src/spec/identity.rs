@@ -6,7 +6,7 @@ use passive_client::run::RunSpec;
 use serde_json::{Value, json};
 use vlab_graphs::{GraphSpec, PartitionSpec};
 
-use super::flags::{USUAL_SERVER_TIME, usual_clients};
+use super::flags::{USUAL_SERVER_TIME, usual_clients, usual_layout, usual_switch_after};
 use super::settings::{Declared, Kind, SETTINGS};
 use super::{Experiment, Setup, USUAL_SERVERS, checksum};
 
@@ -105,6 +105,8 @@ impl Experiment {
     fn without_flags(&self) -> Self {
         let mut run = RunSpec::default();
         run.mode = self.run.mode;
+        run.layout = usual_layout(&self.run);
+        run.switch_after = usual_switch_after(&run);
         run.clients = usual_clients(self.setup.nodes);
         run.machines = run.machines.min(self.run.clients);
         run.heartbeat = self.setup.usual_heartbeat();

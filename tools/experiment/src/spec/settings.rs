@@ -7,7 +7,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use passive_client::run::{Engine, Monitoring, Skip};
+use passive_client::run::{Engine, Skip};
 use serde::de::{DeserializeOwned, Error as _};
 use serde_json::{Error, Value, json};
 use vlab_graphs::GraphSpec;
@@ -44,8 +44,7 @@ const fn need(words: &'static str, is_met: fn(&Experiment) -> bool) -> Need {
 
 const LOCKS: Need = need("a mode with locks", |spec| spec.run.plan().locks);
 const ROLLBACK: Need = need("a rollback mode", |spec| spec.run.plan().is_monitored());
-const ADAPTIVE: Need =
-    need("--mode adaptive", |spec| spec.run.plan().monitoring == Monitoring::Switches);
+const SWITCH: Need = need("--mode adaptive or rollback", |spec| spec.run.plan().may_switch());
 const FAST: Need = need("--mode fast", |spec| spec.run.plan().engine == Engine::Fast);
 const NOT_FAST: Need = need("a mode other than fast", |spec| !(FAST.is_met)(spec));
 const MONITORS: Need = need("a rollback mode or --predicate", |spec| spec.run.monitor_count() > 0);
@@ -103,9 +102,12 @@ pub static SETTINGS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
         field!(run.machines, Case),
         field!(run.monitors, Case).needs(ROLLBACK),
         seconds!(run.timeout, Case),
-        field!(run.markers, Case).needs(ROLLBACK),
+        field!(run.markers, Case).needs(LOCKS),
+        field!(run.monitor_view, Case).needs(ROLLBACK),
         field!(run.lock_uncolored, Case).needs(LOCKS),
-        field!(run.switch_after, Case).needs(ADAPTIVE),
+        field!(run.switch_after, Case)
+            .needs(SWITCH)
+            .shown(|spec| spec.run.switch_after.is_none().then(|| "never".into())),
         field!(run.skip, Variant).needs(NOT_FAST),
         field!(run.clock_test, Case).needs(ROLLBACK),
         field!(run.predicates, Case).flag("predicate"),

@@ -117,7 +117,21 @@ impl Schedule {
         if is_stabilizing && variants.one_in(5) {
             schedule.toggle_an_edge(program != "planar-coloring", stretch, &mut variants);
         }
+        if seed % 4 < 2 {
+            schedule.take_the_view_of_the_replicas(&mut variants);
+        }
         schedule
+    }
+
+    /// There a notice aborts a client that is taking its locks, so a crash can meet such an abort.
+    fn take_the_view_of_the_replicas(&mut self, dice: &mut Dice) {
+        let plan = self.parse().mode[0].plan();
+        if plan.is_monitored() {
+            self.flags += " --monitor-view replicas";
+        }
+        if plan.may_switch() {
+            self.flags += dice.choose(&[" --switch-after 1", " --switch-after never"]).unwrap();
+        }
     }
 
     fn toggle_an_edge(&mut self, may_add: bool, stretch: u64, dice: &mut Dice) {
