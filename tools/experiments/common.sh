@@ -8,6 +8,8 @@ experiment=$(basename "$0" .sh)
 size=quick on=sim rtt=2ms/50ms clients=30
 out='' hosts='' jobs='' markers='' authors='' published='' time_limit='' dry_run='' highest_exit=0
 shared_flags=(--resume)
+# The paper's modes keep a server far from busy, and our published tables were made without queues.
+server_flags=(--server-threads unlimited)
 
 QUICK_NODES=600
 LIMIT_SWEEPS=30
@@ -68,7 +70,9 @@ read_options() {
   done
   [[ $on == sim || ${jobs:-1} == 1 ]] || refuse "--jobs needs --on sim: runs in real time would slow one another"
   case $on in
-    sim) shared_flags+=(--sim ${jobs:+"--jobs=$jobs"}) ;;
+    sim)
+      [[ ${shared_flags[*]} == *server-threads* ]] || shared_flags+=("${server_flags[@]}")
+      shared_flags+=(--sim ${jobs:+"--jobs=$jobs"}) ;;
     tcp:*) shared_flags+=(--bootstrap "$on") ;;
   esac
   unset VLAB_BOOTSTRAP

@@ -6,6 +6,8 @@
 # shellcheck source=SCRIPTDIR/common.sh
 . "$(dirname "$0")/common.sh"
 rtt=2ms/100ms
+# Its mode `fast` does keep the servers busy.
+server_flags=()
 read_options "$@"
 
 farthest=${rtt#*/}

@@ -15,7 +15,10 @@ pub async fn look_at_cluster(access: &ClusterAccess) -> Outcome<(Backend, Cluste
     if replicas == 1 {
         tracing::warn!("{SINGLE_REPLICA_WARNING}");
     }
-    let nodes = lab.client().cluster().nodes().iter().map(|node| node.id()).collect();
-    let facts = ClusterFacts { store: access.store.clone(), nodes, replicas };
+    let nodes: Vec<_> = lab.client().cluster().nodes().iter().map(|node| node.id()).collect();
+    let addresses = nodes.iter().filter_map(|&id| lab.client().address_of(id));
+    let addresses: Vec<_> = addresses.map(|address| address.to_string()).collect();
+    let description = format!("{} at {}", lab.client().cluster().name(), addresses.join(" "));
+    let facts = ClusterFacts { store: access.store.clone(), description, nodes, replicas };
     Ok((Backend::of(lab.client()).await.map_err(explain)?, facts))
 }

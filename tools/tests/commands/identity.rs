@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::Desk;
+use crate::support::{Desk, Lab};
 
 const SMALL: &str = "--graph regular:12:3 --clients 2 --pick coin --repeat 2 --out out";
 
@@ -143,4 +143,51 @@ fn files_of_one_shape_with_other_names_are_two_cases() {
     desk.simulate(flags, &[]).exits(0);
     let report = desk.vlab("report out").exits(0).out;
     assert_eq!(report.matches("2 converged").count(), 2, "{report}");
+}
+
+#[test]
+fn a_resume_reuses_only_what_was_made_on_the_same_cluster() {
+    let desk = Desk::new();
+    let (first, second) = (Lab::start(), Lab::start());
+    let study = "run --json --graph ring:4 --clients 1 --mode eve-as,fast --out out";
+    let made = desk.run(first.command(study)).exits(0).json();
+    let last_node = first.standin.bootstrap()[2].to_string();
+    assert!(made[0]["cluster"].as_str().unwrap().ends_with(&last_node), "{}", made[0]);
+    assert!(made[0]["host"].is_string());
+    assert_eq!(desk.vlab(&format!("{study} --bootstrap tcp://{last_node}")).exits(0).json(), made);
+    desk.run(second.command(study)).exits(0);
+    assert_eq!(desk.list("out").len(), 4);
+
+    // The two modes had different keys, in the same places.
+    let keys = [0, 1].map(|mode| format!("vlab/{}/node/3", made[mode]["run"].as_str().unwrap()));
+    assert_ne!(keys[0], keys[1]);
+    let [one, other] = keys.map(|key| voldemort_proto::Ring::hash(key.as_bytes()));
+    assert_eq!(one, other);
+}
+
+#[test]
+fn a_resume_reuses_nothing_from_another_commit_or_host() {
+    for field in ["vlab_commit", "vlab_version", "host"] {
+        let desk = Desk::new();
+        desk.simulate(SMALL, &[]).exits(0);
+        let mut result = desk.result("out/eve-as-seed1");
+        result[field] = "other".into();
+        desk.write("out/eve-as-seed1/result.json", &result.to_string());
+        desk.simulate(SMALL, &[]).exits(0).says("seed 2 has a result already");
+        assert_eq!(desk.list("out").len(), 3, "{field}");
+    }
+}
+
+#[test]
+fn a_program_that_reads_weights_gets_the_files_without_a_flag() {
+    let desk = Desk::new();
+    let edges = "\na,b,9\nb,c,7\nc,d,5\n";
+    desk.write("plain.csv", &format!("source,target,weight{edges}"));
+    desk.simulate("--program shortest-paths --graph plain.csv --out out", &[]).exits(0);
+    let answer = desk.read("out/answer.csv");
+    assert!(answer.contains("\nd,c,21"), "{answer}");
+    desk.write("roads.csv", &format!("source,target,km{edges}"));
+    desk.simulate("--program shortest-paths --graph roads.csv", &[])
+        .exits(2)
+        .says("--weights none");
 }

@@ -115,7 +115,7 @@ fn commands_that_share_a_folder_at_once_make_each_run_once() {
 fn until_ci_adds_seeds_only_where_the_interval_is_wide() {
     let desk = Desk::new();
     // From the zero state, the seed changes nothing in a run on a fixed graph but its keys.
-    let study = "--graph regular:20 --graph-seed 1 --clients 1 --rtt 5ms --vary start zero random \
+    let study = "--graph regular:20 --graph-seed 1 --clients 1 --rtt 5ms --server-threads unlimited --vary start zero random \
                  --until-ci 0.01% --repeat 6 --out out";
     let ran =
         desk.simulate(study, &[]).exits(0).says("still wider than --until-ci for start random");
@@ -132,7 +132,7 @@ fn a_result_without_an_identity_is_kept_and_reported_but_not_reused() {
     let released = &std::fs::read_to_string(RELEASED_SWEEP).unwrap();
     std::fs::create_dir_all(desk.0.path().join("out/eve-s-seed1")).unwrap();
     desk.write("out/eve-s-seed1/result.json", released);
-    let sweep = "--graph regular:12:3 --clients 2 --rtt 2ms/5ms --pick least --mode eve-s --repeat 2 --out out";
+    let sweep = "--graph regular:12:3 --clients 2 --rtt 2ms/5ms --pick least --server-threads unlimited --mode eve-s --repeat 2 --out out";
     desk.simulate(sweep, &[]).exits(0);
     assert_eq!(desk.list("out").len(), 3);
     assert_eq!(&desk.read("out/eve-s-seed1/result.json"), released);
@@ -155,4 +155,36 @@ fn several_jobs_give_the_results_of_one() {
     };
     let parallel = Desk::new().vlab(&format!("run --sim --json --jobs 3 {flags}"));
     assert_eq!(times(parallel), times(Desk::new().simulate(flags, &[])));
+}
+
+#[test]
+fn each_line_names_the_varied_settings_and_the_seed() {
+    let desk = Desk::new();
+    for seeds in ["--repeat 2", "--vary seed 1 2"] {
+        let ran =
+            desk.vlab(&format!("run --sim {SMALL} --graph ring:9 --vary rtt 1ms 2ms {seeds}"));
+        let lines = ran.exits(0).out;
+        assert!(lines.contains("eve-as, rtt 2ms, seed 2: converged"), "{lines}");
+    }
+}
+
+#[test]
+fn every_file_of_a_study_may_be_a_pipe() {
+    let desk = Desk::new();
+    desk.write("bfs.star", &desk.vlab("program show bfs").exits(0).out);
+    desk.write("edges", "a b\nb c\nc d\n");
+    let study = "\"$0\" run --sim --json --jobs 1 --weights random:1:99 --repeat 2 --vary route master fanout";
+    let run = |files: &str| {
+        let mut shell = std::process::Command::new("bash");
+        shell.args(["-c", &format!("{study} {files}"), env!("CARGO_BIN_EXE_vlab")]);
+        desk.run(shell).exits(0)
+    };
+    let piped =
+        run("--graph - <edges --partition <(printf '0\\n0\\n1\\n1\\n') --program <(cat bfs.star) \
+         --rtt file:<(echo 5ms) --out out");
+    assert_eq!(piped.column("verdict"), ["converged"; 4]);
+    assert_eq!(piped.column("clients"), [2; 4]);
+    assert_eq!(distinct(piped.column("graph_checksum")), 2);
+    let alone = desk.simulate("--graph edges --weights random:1:99 --seed 2 --dry-run", &[]);
+    assert_eq!(alone.exits(0).column("graph_checksum")[0], piped.column("graph_checksum")[3]);
 }

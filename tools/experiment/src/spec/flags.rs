@@ -1,5 +1,7 @@
 //! The flags that describe a run.
 
+use std::any::Any;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::str::FromStr;
 use std::time::Duration;
@@ -19,15 +21,12 @@ use voldemort_proto::Quorum;
 
 use super::delays::{Delays, Rtt};
 use super::program::{ProgramFlags, ProgramName};
+use super::servers::ServerFlags;
 use super::settings::SETTINGS;
 use super::start::StartFlag;
-use super::{Environment, Experiment, Fault, Hosts, Input, Setup, USUAL_SERVERS, faults};
+use super::{Environment, Experiment, Fault, Hosts, Input, Setup, faults};
 use crate::lab::explain_setting;
 
-pub const USUAL_SERVER_TIME: Duration = Duration::from_micros(200);
-const MOST_SERVERS: u64 = 256;
-
-const SERVERS: &str = "The run's own servers (under --sim, or without --bootstrap)";
 const LAYOUT: &str = "Clients and delays";
 const VARIANTS: &str = "Variants";
 const LIMITS: &str = "Limits";
@@ -41,8 +40,8 @@ pub struct RunFlags {
     #[arg(help = format!("A graph file, - for standard input, or one of {}", GraphSpec::GENERATORS))]
     graph: Option<GraphSpec>,
     /// A script such as hops.star, or a name from `vlab program list`.
-    #[arg(long, default_value = "coloring", value_name = "NAME|FILE")]
-    program: ProgramName,
+    #[arg(long, default_value = "coloring", value_name = "NAME|FILE", value_parser = parse_once::<ProgramName>)]
+    pub(super) program: ProgramName,
     #[command(flatten)]
     program_flags: ProgramFlags,
     /// How clients execute it. `vlab run` takes a comma list and compares them.
@@ -81,7 +80,7 @@ pub struct RunFlags {
     #[arg(long, help_heading = LAYOUT, default_value_t)]
     pub partition: PartitionSpec,
     /// Added round trip: 50ms, or NEAR/FAR, where machine m is near node m mod N only.
-    #[arg(long, help_heading = LAYOUT, value_name = "DELAY[/DELAY]", allow_hyphen_values = true)]
+    #[arg(long, help_heading = LAYOUT, value_name = "DELAY[/DELAY]", allow_hyphen_values = true, value_parser = parse_once::<Rtt>)]
     rtt: Option<Rtt>,
     /// master, as the Java client does, or fanout, as the paper says.
     #[arg(long, help_heading = LAYOUT, default_value_t, value_parser = one_of::<Route>(Route::NAMES))]
@@ -93,27 +92,11 @@ pub struct RunFlags {
     #[arg(long, help_heading = LAYOUT, value_name = "N", value_parser = role_count())]
     monitors: Option<u32>,
     /// Added round trip to the monitors [default: the far round trip].
-    #[arg(long, help_heading = LAYOUT, value_name = "DELAY", allow_hyphen_values = true)]
+    #[arg(long, help_heading = LAYOUT, value_name = "DELAY", allow_hyphen_values = true, value_parser = parse_once::<Delay>)]
     monitor_rtt: Option<Delay>,
 
-    /// How many servers [default: 3].
-    #[arg(long, help_heading = SERVERS, value_name = "N", value_parser = server_count())]
-    servers: Option<usize>,
-    /// How many of them keep each key [default: 3, or the number of servers if that is smaller].
-    #[arg(long, help_heading = SERVERS, value_name = "N", value_parser = server_count())]
-    replicas: Option<usize>,
-    /// Under --sim, what a request takes besides the added delay [default: 200us].
-    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_positive_duration)]
-    server_time: Option<Duration>,
-    /// Under --sim, the requests that a server works on at once. Others wait [default: no limit].
-    #[arg(long, help_heading = SERVERS, value_name = "N", value_parser = role_count())]
-    server_threads: Option<u32>,
-    /// The part of --server-time for which a request holds a thread [default: all of it].
-    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_positive_duration)]
-    thread_time: Option<Duration>,
-    /// What each key after the first adds to the time of a batch [default: 0s].
-    #[arg(long, help_heading = SERVERS, value_name = "DURATION", value_parser = parse_duration)]
-    key_time: Option<Duration>,
+    #[command(flatten)]
+    servers: ServerFlags,
 
     /// Log the versions read and written, and count the writes that rested on a superseded state.
     #[arg(long, help_heading = VARIANTS)]
@@ -236,7 +219,7 @@ impl RunFlags {
             drawing.start = Start::Random;
             input.admit_graph(registry, &drawing)?;
         }
-        Ok(Experiment::new(run, setup))
+        Ok(Experiment::new(run, setup).made_here())
     }
 
     fn set_monitoring(&self, run: &mut RunSpec) {
@@ -262,10 +245,9 @@ impl RunFlags {
     }
 
     fn setup(&self, input: &Input, environment: &Environment) -> Outcome<Setup> {
-        let (servers, replicas) = self.servers_and_replicas(environment)?;
+        let cluster = environment.cluster.as_ref();
         let graph = self.graph()?;
         let is_part_file = matches!(self.partition, PartitionSpec::File(_));
-        let server_time = self.server_time()?;
         Ok(Setup {
             backend: environment.backend,
             graph: graph.to_string(),
@@ -285,44 +267,13 @@ impl RunFlags {
             start_checksum: input.start.as_ref().map(|rows| rows.checksum()),
             delays: Delays { rtt: self.rtt.clone(), monitor_rtt: self.monitor_rtt.clone() },
             faults: self.fault.clone(),
-            servers,
-            replicas,
-            store: environment.cluster.as_ref().map(|cluster| cluster.store.clone()),
+            store: cluster.map(|cluster| cluster.store.clone()),
+            cluster: cluster.map(|cluster| cluster.description.clone()),
             hosts: environment.hosts.as_ref().map(Hosts::to_string),
-            server_time: Some(server_time),
-            server_threads: self.server_threads,
-            thread_time: self.thread_time.filter(|&time| time != server_time),
-            key_time: self.key_time.filter(|time| !time.is_zero()),
             run_id: self.run_id.clone(),
             keep: self.keep,
+            ..self.servers.setup(cluster)?
         })
-    }
-
-    fn servers_and_replicas(&self, environment: &Environment) -> Outcome<(usize, usize)> {
-        let servers = self.servers.unwrap_or(USUAL_SERVERS);
-        let replicas = self.replicas.unwrap_or(servers.min(USUAL_SERVERS));
-        match &environment.cluster {
-            Some(_) if self.servers.or(self.replicas).is_some() => Err(Failure::bad_input(
-                "--servers and --replicas describe the run's own servers; on a cluster, choose a --store",
-            )),
-            Some(cluster) => Ok((cluster.nodes.len(), cluster.replicas)),
-            None if replicas > servers => Err(Failure::bad_input(format_args!(
-                "--replicas is {replicas}, with only {servers} --servers"
-            ))),
-            None => Ok((servers, replicas)),
-        }
-    }
-
-    fn server_time(&self) -> Outcome<Duration> {
-        let time = self.server_time.unwrap_or(USUAL_SERVER_TIME);
-        let refusal = if time.max(self.key_time.unwrap_or_default()) > Duration::from_secs(1) {
-            "--server-time and --key-time must be at most 1s"
-        } else if self.thread_time > Some(time) {
-            "--thread-time is a part of --server-time, and cannot be longer"
-        } else {
-            return Ok(time);
-        };
-        Err(Failure::bad_input(refusal))
     }
 
     /// The runs of a command share its flags, and each takes those that mean something to it.
@@ -393,10 +344,6 @@ pub fn usual_clients(nodes: usize) -> u32 {
     RunSpec::default().clients.min(nodes.try_into().unwrap_or(u32::MAX))
 }
 
-fn server_count() -> impl TypedValueParser<Value = usize> {
-    clap::value_parser!(u64).range(1..=MOST_SERVERS).map(|count| count as usize)
-}
-
 /// A watched run is there to have single nodes damaged from outside, which takes a key for each.
 pub fn usual_layout(run: &RunSpec) -> Layout {
     if run.plan().engine == Engine::Fast && !run.watch { Layout::Packed } else { Layout::Nodes }
@@ -411,6 +358,23 @@ where
     T: FromStr<Err: std::error::Error + Send + Sync + 'static> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+}
+
+/// For a value that may read a file. `--vary` parses each flag many times, and a pipe can be read
+/// only once.
+fn parse_once<T: FromStr + Clone + 'static>(text: &str) -> Result<T, T::Err> {
+    thread_local! {
+        static PARSED: RefCell<Vec<(String, Box<dyn Any>)>> = RefCell::default();
+    }
+    PARSED.with_borrow_mut(|parsed| {
+        let mut same_text = parsed.iter().filter(|(earlier, _)| earlier == text);
+        if let Some(value) = same_text.find_map(|(_, value)| value.downcast_ref::<T>()) {
+            return Ok(value.clone());
+        }
+        let value: T = text.parse()?;
+        parsed.push((text.to_owned(), Box::new(value.clone())));
+        Ok(value)
+    })
 }
 
 fn role_count() -> impl TypedValueParser<Value = u32> {

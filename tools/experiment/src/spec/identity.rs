@@ -6,7 +6,8 @@ use passive_client::run::RunSpec;
 use serde_json::{Value, json};
 use vlab_graphs::{GraphSpec, PartitionSpec};
 
-use super::flags::{USUAL_SERVER_TIME, usual_clients, usual_layout, usual_switch_after};
+use super::flags::{usual_clients, usual_layout, usual_switch_after};
+use super::servers::ServerFlags;
 use super::settings::{Declared, Kind, SETTINGS};
 use super::{Experiment, Setup, USUAL_SERVERS, checksum};
 
@@ -112,8 +113,7 @@ impl Experiment {
         run.heartbeat = self.setup.usual_heartbeat();
         let setup = Setup {
             replicas: self.setup.servers.min(USUAL_SERVERS),
-            server_time: Some(USUAL_SERVER_TIME),
-            ..Setup::default()
+            ..ServerFlags::default().setup(None).unwrap_or_default()
         };
         Self { run, setup }
     }

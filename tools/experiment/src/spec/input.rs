@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use passive_client::run::{RunError, RunSpec};
 use passive_client::{Graph, Names, Registry};
 use vlab_console::exit::{Failure, OrBadInput, Outcome};
-use vlab_graphs::{GraphSpec, PartitionSpec, ReadArgs};
+use vlab_graphs::{GraphSpec, PartFile, PartitionSpec, ReadArgs};
 
 use super::flags::usual_clients;
 use super::{Experiment, RunFlags, StartRows, checksum, faults};
@@ -45,26 +46,11 @@ impl NamedGraph {
         if loaded.format.is_some() {
             tracing::info!("{spec}: {}", loaded.account());
         }
-        loaded.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         Self::new(loaded.graph)
     }
 }
 
 impl Input {
-    pub fn divide(
-        source: Arc<NamedGraph>,
-        partition: &PartitionSpec,
-        clients: Option<u32>,
-        seed: u64,
-    ) -> Outcome<Self> {
-        let parts_in_file = partition.parts().or_bad_input()?;
-        let clients = clients
-            .or(parts_in_file.map(|parts| parts.try_into().unwrap_or(u32::MAX)))
-            .unwrap_or(usual_clients(source.graph.node_count()));
-        let owners = partition.assign(&source.graph, clients as usize, seed).or_bad_input()?;
-        Ok(Self { source, clients, owners, start: None })
-    }
-
     /// Draws or reads the input of an earlier run again.
     pub fn again(Experiment { run, setup }: &Experiment) -> Outcome<Self> {
         let graph: GraphSpec = setup.graph.parse().map_err(Failure::bad_input)?;
@@ -73,7 +59,7 @@ impl Input {
         read.weights =
             setup.weights.as_deref().map(str::parse).transpose().map_err(Failure::bad_input)?;
         let source = NamedGraph::load(&graph, &read, setup.graph_seed.unwrap_or(run.seed))?;
-        Self::divide(source.into(), &partition, Some(run.clients), run.seed)
+        Inputs::default().divide(source.into(), &partition, Some(run.clients), run.seed)
     }
 
     /// Refuses an input whose contents are not those that `spec` describes.
@@ -125,6 +111,7 @@ impl Input {
 #[derive(Default)]
 pub struct Inputs {
     graph_files: HashMap<String, Arc<NamedGraph>>,
+    part_files: HashMap<PathBuf, PartFile>,
     /// By the file and the names of the nodes, which are all that its rows depend on.
     start_files: HashMap<String, Option<Arc<StartRows>>>,
     latest_graph: Option<(String, Arc<NamedGraph>)>,
@@ -132,12 +119,13 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn get(&mut self, flags: &RunFlags, seed: u64) -> Outcome<Arc<Input>> {
+    pub fn get(&mut self, flags: &RunFlags, seed: u64, registry: &Registry) -> Outcome<Arc<Input>> {
         let spec = flags.graph()?;
+        let mut read = flags.read.clone();
+        read.reads_weights = flags.program.reads_weights(registry)?;
         let graph_seed = flags.graph_seed.unwrap_or(seed);
-        let drawn_from =
-            (spec.depends_on_seed() || flags.read.depends_on_seed()).then_some(graph_seed);
-        let graph_key = format!("{spec} {:?} {drawn_from:?}", flags.read);
+        let drawn_from = (spec.depends_on_seed() || read.depends_on_seed()).then_some(graph_seed);
+        let graph_key = format!("{spec} {read:?} {drawn_from:?}");
         let input_key =
             format!("{graph_key} {} {:?} {:?} {seed}", flags.partition, flags.clients, flags.start);
         if let Some((_, input)) = self.latest_input.as_ref().filter(|(key, _)| *key == input_key) {
@@ -145,15 +133,12 @@ impl Inputs {
         }
 
         let latest = self.latest_graph.take().filter(|(key, _)| *key == graph_key);
-        let known = latest.map(|(_, graph)| graph).or(self.graph_files.get(&graph_key).cloned());
         self.latest_input = None;
-        let graph = match known {
-            Some(graph) => graph,
-            None => Arc::new(NamedGraph::load(spec, &flags.read, graph_seed)?),
+        let graph = match latest {
+            Some((_, graph)) => graph,
+            None if spec.is_generated() => NamedGraph::load(spec, &read, graph_seed)?.into(),
+            None => self.graph_in_file(spec, &read, graph_seed)?,
         };
-        if drawn_from.is_none() {
-            self.graph_files.insert(graph_key.clone(), Arc::clone(&graph));
-        }
         self.latest_graph = Some((graph_key, Arc::clone(&graph)));
         let start_key =
             format!("{:?} {} {:?}", flags.start, graph.graph.node_count(), graph.names_checksum);
@@ -161,11 +146,51 @@ impl Inputs {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(new) => new.insert(flags.start.read(&graph)?.map(Arc::new)).clone(),
         };
-        let input = Arc::new(Input {
-            start,
-            ..Input::divide(graph, &flags.partition, flags.clients, seed)?
-        });
+        let input =
+            Arc::new(Input { start, ..self.divide(graph, &flags.partition, flags.clients, seed)? });
         self.latest_input = Some((input_key, Arc::clone(&input)));
         Ok(input)
+    }
+
+    /// Random weights are drawn anew for each seed, on the edges that were read once.
+    fn graph_in_file(
+        &mut self,
+        spec: &GraphSpec,
+        read: &ReadArgs,
+        seed: u64,
+    ) -> Outcome<Arc<NamedGraph>> {
+        let mut plain = read.clone();
+        let random = plain.weights.take_if(|_| read.depends_on_seed());
+        let key = format!("{spec} {plain:?} {}", random.is_some());
+        let file = match self.graph_files.entry(key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(NamedGraph::load(spec, read, seed)?.into()),
+        };
+        match random {
+            Some(weights) => Ok(NamedGraph::new(weights.draw(file.graph.clone(), seed))?.into()),
+            None => Ok(Arc::clone(file)),
+        }
+    }
+
+    fn divide(
+        &mut self,
+        source: Arc<NamedGraph>,
+        partition: &PartitionSpec,
+        clients: Option<u32>,
+        seed: u64,
+    ) -> Outcome<Input> {
+        let nodes = source.graph.node_count();
+        let (clients, owners) = if let PartitionSpec::File(path) = partition {
+            let file = match self.part_files.entry(path.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(PartFile::read(path).or_bad_input()?),
+            };
+            let clients = clients.unwrap_or(file.parts().try_into().unwrap_or(u32::MAX));
+            (clients, file.owners(nodes, clients as usize))
+        } else {
+            let clients = clients.unwrap_or(usual_clients(nodes));
+            (clients, partition.assign(&source.graph, clients as usize, seed))
+        };
+        Ok(Input { source, clients, owners: owners.or_bad_input()?, start: None })
     }
 }

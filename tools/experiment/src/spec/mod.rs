@@ -11,6 +11,8 @@ mod hosts;
 mod identity;
 mod input;
 mod program;
+mod run_id;
+mod servers;
 mod settings;
 mod start;
 
@@ -26,12 +28,12 @@ pub use passive_client::Names;
 use passive_client::run::{Run, RunSpec};
 pub use program::{ProgramFlags, ProgramName, program_names, read_script};
 use serde::{Deserialize, Serialize};
+pub use servers::USUAL_SERVERS;
 use settings::SETTINGS;
 pub use start::StartRows;
 use vlab_console::exit::{Failure, Outcome};
 
-/// The nodes of a run's own cluster, and the copies of each key, unless flags say otherwise.
-pub const USUAL_SERVERS: usize = 3;
+use crate::release;
 
 /// What plays the part of the servers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +93,13 @@ pub struct Setup {
     pub replicas: usize,
     /// The store's name, on a cluster of the user's.
     pub store: Option<String>,
+    /// That cluster, as [`ClusterFacts::description`] gives it.
+    pub cluster: Option<String>,
+    /// In real time, the machine on which the command ran.
+    pub host: Option<String>,
+    /// The vlab that made the run, since another may measure differently.
+    pub vlab_version: String,
+    pub vlab_commit: Option<String>,
     /// Where the roles run, unless they all share one process.
     pub hosts: Option<String>,
     /// What a request costs a simulated server; `None` in real time.
@@ -128,6 +137,10 @@ impl Default for Setup {
             servers: USUAL_SERVERS,
             replicas: USUAL_SERVERS,
             store: None,
+            cluster: None,
+            host: None,
+            vlab_version: String::new(),
+            vlab_commit: None,
             hosts: None,
             server_time: None,
             server_threads: None,
@@ -154,6 +167,8 @@ pub struct Environment {
 #[derive(Clone, Debug)]
 pub struct ClusterFacts {
     pub store: String,
+    /// The cluster's name and the address at which each node is reached, whichever was the bootstrap.
+    pub description: String,
     pub nodes: Vec<u16>,
     pub replicas: usize,
 }
@@ -175,7 +190,7 @@ impl Experiment {
     fn completed(self) -> Self {
         let Self { mut run, mut setup } = self;
         if setup.backend == Backend::Sim {
-            setup.run_id.take_if(|id| *id == simulated_run_id(run.seed));
+            setup.run_id.take_if(|id| *id == run_id::simulated(run.seed));
         }
         if let Some(script) = &run.script {
             setup.script_checksum = Some(checksum(script));
@@ -185,6 +200,15 @@ impl Experiment {
         run.times_recovery = !setup.faults.is_empty();
         (run.near_rtt, run.far_rtt) = setup.delays.mean_range();
         Self { run, setup }
+    }
+
+    /// The same run, made by this vlab on this machine.
+    pub fn made_here(mut self) -> Self {
+        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        self.setup.host = (self.setup.backend != Backend::Sim).then_some(host);
+        self.setup.vlab_version = release::VERSION.to_owned();
+        self.setup.vlab_commit = release::commit().map(str::to_owned);
+        self
     }
 
     /// The description of a run in the store. Older manifests leave the backend to the caller.
@@ -218,17 +242,12 @@ impl Experiment {
         Ok(spec)
     }
 
-    /// The id that the user chose. Else one that follows from the seed in virtual time, and in
-    /// real time the date with enough randomness that no two runs meet.
+    /// The id that the user chose, or else one that places the keys as the seed says.
     pub fn new_run_id(&self) -> String {
         match (&self.setup.run_id, self.setup.backend) {
             (Some(id), _) => id.clone(),
-            (None, Backend::Sim) => simulated_run_id(self.run.seed),
-            (None, _) => {
-                let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now());
-                let date = &now.to_string().replace('-', "")[..8];
-                format!("{date}-{:08x}", voldemort_proto::env::Env::real().unique() as u32)
-            }
+            (None, Backend::Sim) => run_id::simulated(self.run.seed),
+            (None, _) => run_id::real(self.run.seed),
         }
     }
 }
@@ -240,10 +259,6 @@ impl Setup {
         let is_sparing = self.backend == Backend::Sim && self.faults.is_empty();
         Duration::from_secs(if is_sparing { 10 } else { 1 })
     }
-}
-
-fn simulated_run_id(seed: u64) -> String {
-    format!("sim-{seed}")
 }
 
 /// A hash of contents, in 32 hexadecimal digits.

@@ -57,6 +57,17 @@ impl ProgramName {
         &self.name
     }
 
+    /// Whether the program may read the edges' weights. Of those in Rust, only the paper's are
+    /// known not to.
+    pub(super) fn reads_weights(&self, registry: &Registry) -> Outcome<bool> {
+        if let Some(text) = self.script(registry)? {
+            let asks_by_name = text.contains("getattr") && text.contains("weight");
+            return Ok(asks_by_name || text.contains(".weight"));
+        }
+        let found = registry.find(&self.name, Pick::default(), &Default::default());
+        Ok(matches!(found, Ok(Some(program)) if program.local_rules.is_none()))
+    }
+
     /// `None` for a program in Rust.
     fn script(&self, registry: &Registry) -> Outcome<Option<String>> {
         let name = &self.name;

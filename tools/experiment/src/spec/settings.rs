@@ -140,9 +140,15 @@ pub static SETTINGS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
         field!(setup.servers, Case),
         field!(setup.replicas, Case),
         field!(setup.store, Case),
+        field!(setup.cluster, Case),
         field!(setup.hosts, Case),
+        field!(setup.host, Case),
+        field!(setup.vlab_version, Identity),
+        field!(setup.vlab_commit, Identity),
         seconds!(setup.server_time, Case).needs(SIM),
-        field!(setup.server_threads, Case).needs(SIM),
+        field!(setup.server_threads, Case)
+            .needs(SIM)
+            .shown(|spec| spec.setup.server_threads.is_none().then(|| json!("unlimited"))),
         seconds!(setup.thread_time, Case).needs(QUEUES),
         seconds!(setup.key_time, Case).needs(QUEUES),
         field!(setup.run_id, Identity),

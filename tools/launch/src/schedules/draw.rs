@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use clap::Parser;
-use passive_client::{Dice, Graph, NodeId};
+use passive_client::run::{Engine, Mode, Monitoring};
+use passive_client::{Dice, Graph, NodeId, Registry};
 use vlab_experiment::spec::{Inputs, RunFlags};
 
 /// From this seed on, graphs have 100 to 1,000 nodes.
@@ -45,11 +46,13 @@ impl Schedule {
         let mut dice = Dice::new(seed, "schedule", 0);
         // A stream of its own, so that a new variant leaves the rest of each schedule as it is.
         let mut variants = Dice::new(seed, "variants", 0);
+        let mode = draw_mode(&mut dice, &mut variants);
+        let plan = mode.plan();
+        let is_fast = plan.engine == Engine::Fast;
+        let is_packed = is_fast && variants.one_in(2);
+        let is_sequential = plan.writes_to_all && plan.locks;
+        let is_serializable = is_sequential || plan.monitoring == Monitoring::Grants;
         let mut pick = |choices: &[&'static str]| *dice.choose(choices).unwrap();
-        let mode = pick(&["seq", "eve-s", "eve-as", "rollback", "rollback-strict", "fast"]);
-        let mode = if mode == "rollback" && variants.one_in(2) { "adaptive" } else { mode };
-        let is_packed = mode == "fast" && variants.one_in(2);
-        let is_serializable = matches!(mode, "seq" | "rollback-strict");
         let programs = ["coloring", "matching", "planar-coloring", "color-once", "color-once"];
         let program = pick(&programs[..if is_serializable { 5 } else { 3 }]);
         let is_stabilizing = program != "color-once";
@@ -62,14 +65,22 @@ impl Schedule {
         };
         let start = if is_stabilizing { pick(&["zero", "random"]) } else { "zero" };
         let mut flags = format!(
-            "--seed {seed} --mode {mode} --program {program} --pick coin --start {start} --route {} \
-             --rtt {} --partition {} --skip {} --layout {}",
+            "--seed {seed} --mode {mode} --program {program} --start {start} --route {} --rtt {} \
+             --partition {}",
             pick(&["master", "fanout"]),
             pick(&["20ms", "5ms/40ms", "10ms/80ms", "uniform:2ms:30ms/uniform:10ms:90ms"]),
             pick(&["sequential", "random"]),
-            if mode == "fast" { "none" } else { pick(&["none", "none", "none", "safe"]) },
-            if is_packed { "packed" } else { "nodes" },
         );
+        flags += &match is_fast {
+            true => format!(" --layout {}", if is_packed { "packed" } else { "nodes" }),
+            false => format!(" --skip {}", pick(&["none", "none", "none", "safe"])),
+        };
+        if program == "coloring" {
+            flags += " --pick coin";
+        }
+        if seed % 2 == 1 {
+            flags += " --server-threads unlimited";
+        }
         // A client whose write is held does nothing else. Only if it has no other work can the
         // rest look finished, which is what the detector's barrier is for.
         let tempts_detector = dice.one_in(8);
@@ -83,13 +94,14 @@ impl Schedule {
         let machines = 1 + dice.below(clients.min(3));
         let monitors = 1 + dice.below(3);
         flags += &format!(
-            " --graph {kind}:{nodes} --clients {clients} --machines {machines} --monitors {monitors} \
-             --time-limit {}m",
+            " --graph {kind}:{nodes} --clients {clients} --machines {machines} --time-limit {}m",
             20 * stretch
         );
+        if plan.is_monitored() {
+            flags += &format!(" --monitors {monitors}");
+        }
 
-        let monitors =
-            if mode.starts_with("rollback") || mode == "adaptive" { monitors } else { 0 };
+        let monitors = if plan.is_monitored() { monitors } else { 0 };
         let forgetful_node = dice.below(3);
         let count = 1 + dice.below(6);
         let mut drawing =
@@ -103,13 +115,13 @@ impl Schedule {
         let loses_data =
             |fault: &String| ["lose", "empty", "corrupt"].iter().any(|w| fault.contains(w));
         // SEQ promises a right answer from `color-once` only while replicas keep their data.
-        if mode == "seq" && !is_stabilizing {
+        if is_sequential && !is_stabilizing {
             faults.retain(|fault| !loses_data(fault));
         }
         let scribbles = if is_packed { variants.below(4) } else { 0 };
         let mut schedule = Self {
             flags,
-            expects_exclusion: mode == "seq" && !faults.iter().any(loses_data),
+            expects_exclusion: is_sequential && !faults.iter().any(loses_data),
             faults,
             scribbles: (0..scribbles).map(|_| 1 + variants.below(30) as usize).collect(),
             toggled_edge: None,
@@ -136,7 +148,8 @@ impl Schedule {
 
     fn toggle_an_edge(&mut self, may_add: bool, stretch: u64, dice: &mut Dice) {
         let flags = self.parse();
-        let graph = &Inputs::default().get(&flags, flags.seed).unwrap().source.graph;
+        let input = Inputs::default().get(&flags, flags.seed, &Registry::standard()).unwrap();
+        let graph = &input.source.graph;
         let nodes = graph.node_count() as u64;
         let (a, b) = if may_add && dice.one_in(2) {
             let low = dice.below(nodes - 1);
@@ -174,6 +187,26 @@ impl Schedule {
         Flags::try_parse_from(["vlab"].into_iter().chain(self.flags.split(' ')).chain(faults))
             .unwrap()
             .run
+    }
+}
+
+/// Any mode can come. One that switches is a kind of rollback, and shares rollback's schedules.
+fn draw_mode(dice: &mut Dice, variants: &mut Dice) -> Mode {
+    let (switching, others): (Vec<Mode>, Vec<Mode>) =
+        Mode::ALL.iter().partition(|mode| mode.plan().monitoring == Monitoring::Switches);
+    let mode = *dice.choose(&others).unwrap();
+    if mode.plan().monitoring != Monitoring::Notices {
+        return mode;
+    }
+    let place = variants.below(switching.len() as u64 + 1) as usize;
+    switching.get(place).copied().unwrap_or(mode)
+}
+
+#[test]
+fn every_mode_is_in_the_quick_sample() {
+    let commands: Vec<_> = super::QUICK_SAMPLE.map(|seed| Schedule::draw(seed).flags).collect();
+    for mode in Mode::ALL {
+        assert!(commands.iter().any(|flags| flags.contains(&format!("--mode {mode} "))), "{mode}");
     }
 }
 

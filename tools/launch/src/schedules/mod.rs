@@ -37,16 +37,15 @@ const AFTERMATH: Duration = Duration::from_secs(30);
 /// The invariants that the schedule breaks.
 fn play(schedule: &Schedule) -> Outcome<Vec<String>> {
     let flags = schedule.parse();
-    let input = Inputs::default().get(&flags, flags.seed)?;
+    let registry = Registry::standard();
+    let input = Inputs::default().get(&flags, flags.seed, &registry)?;
     let environment = Environment {
         backend: Backend::Sim,
         cluster: None,
         hosts: None,
         timeout: Duration::from_secs(5),
     };
-    let spec =
-        flags.describe(flags.mode[0], flags.seed, &input, &environment, &Registry::standard())?;
-    let registry = Registry::standard();
+    let spec = flags.describe(flags.mode[0], flags.seed, &input, &environment, &registry)?;
     let launch = Launch {
         id: spec.new_run_id(),
         spec: &spec,
@@ -83,7 +82,7 @@ fn judge(seed: u64) -> Option<String> {
         Err(_) => "it panicked".to_owned(),
     };
     Some(format!(
-        "schedule {seed}: {broken}\n  replay: VLAB_SCHEDULES={seed}..{} cargo test -p vlab --lib no_schedule\n  the same run: {schedule}",
+        "schedule {seed}: {broken}\n  replay: VLAB_SCHEDULES={seed}..{} cargo test -p vlab-launch --lib no_schedule\n  the same run: {schedule}",
         seed + 1
     ))
 }

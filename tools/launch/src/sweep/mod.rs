@@ -103,7 +103,7 @@ impl Swept {
             let converged = results.filter(|result| result.outcome.verdict == Verdict::Converged);
             let times: Vec<f64> =
                 converged.filter_map(|result| result.outcome.convergence_s).collect();
-            Estimate::of(&times).is_some_and(|Estimate { mean, ci95, .. }| {
+            Estimate::of_amounts(&times).is_some_and(|Estimate { mean, ci95, .. }| {
                 ci95.is_some_and(|(_, high)| high - mean <= tightness * mean)
             })
         };

@@ -40,7 +40,7 @@ pub struct Plan<'a> {
     /// In the order in which they start. Two cases that describe the same run share it.
     pub runs: Vec<PlannedRun>,
     pub(super) inputs: Inputs,
-    registry: &'a Registry,
+    pub(super) registry: &'a Registry,
     by_identity: HashMap<String, usize>,
     /// For each case and each of its modes, the places in `runs`.
     by_case_and_mode: Vec<Vec<Vec<usize>>>,
@@ -123,7 +123,7 @@ impl<'a> Plan<'a> {
     fn add_run(&mut self, case: usize, mode: Mode) -> Outcome<usize> {
         let Case { flags, environment, .. } = &self.cases[case];
         let seed = flags.seed.wrapping_add(self.seeds_planned);
-        let input = self.inputs.get(flags, seed)?;
+        let input = self.inputs.get(flags, seed, self.registry)?;
         let spec = flags.describe(mode, seed, &input, environment, self.registry)?;
         OpenFiles::check_for_owner(&spec)?;
         // A program takes a graph in every mode or in none.
@@ -140,12 +140,17 @@ impl<'a> Plan<'a> {
         &self.by_case_and_mode[case]
     }
 
-    /// What tells a run from the others of its command, besides its seed.
+    /// What tells a run from the others of its command, as in `seq, rtt 5ms, seed 2`.
     pub fn name_of(&self, run: &PlannedRun) -> String {
-        let mode = run.spec.run.mode;
-        match self.cases[run.case].name() {
-            case if case.is_empty() => mode.to_string(),
-            case => format!("{mode}, {case}"),
+        let mut name = run.spec.run.mode.to_string();
+        let case = self.cases[run.case].name();
+        if !case.is_empty() {
+            name += &format!(", {case}");
         }
+        let varies_seed = self.cases[run.case].varied.iter().any(|(flag, _)| flag == "seed");
+        if varies_seed || self.seeds.count > 1 {
+            name += &format!(", seed {}", run.spec.run.seed);
+        }
+        name
     }
 }

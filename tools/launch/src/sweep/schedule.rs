@@ -125,15 +125,10 @@ impl Queue<'_, '_> {
         let plan = &mut *self.plan;
         let run = &plan.runs[place];
         let case = &plan.cases[run.case];
-        let input = plan.inputs.get(&case.flags, run.spec.run.seed)?;
+        let input = plan.inputs.get(&case.flags, run.spec.run.seed, plan.registry)?;
         input.check_is_of(&run.spec)?;
-        let name = plan.name_of(run);
         Ok(Job {
-            name: if plan.seeds.count > 1 {
-                format!("{name}, seed {}", run.spec.run.seed)
-            } else {
-                name
-            },
+            name: plan.name_of(run),
             spec: run.spec.clone(),
             input,
             cluster: case.cluster.clone(),
@@ -145,8 +140,7 @@ impl Queue<'_, '_> {
     fn reuse(&mut self, place: usize, result: RunResult, json: bool) {
         let run = &self.plan.runs[place];
         let name = self.plan.name_of(run);
-        self.progress
-            .say(|| tracing::info!("{name}, seed {} has a result already", run.spec.run.seed));
+        self.progress.say(|| tracing::info!("{name} has a result already"));
         self.print(place, &result, json);
         self.progress.count_reused();
         self.swept.results[place] = Some(result);

@@ -177,7 +177,12 @@ impl Args {
         let nodes = (0..USUAL_SERVERS as u16).collect();
         Ok((
             Backend::Voldemort,
-            ClusterFacts { store: store.to_owned(), nodes, replicas: USUAL_SERVERS },
+            ClusterFacts {
+                store: store.to_owned(),
+                description: "unknown".to_owned(),
+                nodes,
+                replicas: USUAL_SERVERS,
+            },
         ))
     }
 

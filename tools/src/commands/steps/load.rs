@@ -22,7 +22,7 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
     let [mode] = flags.mode[..] else {
         return Err(Failure::bad_input("a run has one --mode; load one run for each"));
     };
-    let input = Inputs::default().get(flags, flags.seed)?;
+    let input = Inputs::default().get(flags, flags.seed, registry)?;
 
     process::block_on(async {
         let (backend, facts) = look_at_cluster(&args.lab.access()?).await?;
