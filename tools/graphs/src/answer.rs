@@ -58,6 +58,10 @@ impl Answer {
         let delimiter = text.bytes().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
         let mut reader = csv::ReaderBuilder::new();
         reader.delimiter(delimiter).has_headers(false).flexible(true);
+        // Typed as `node, value`. Otherwise a space may be part of a state.
+        if text.split_once(char::from(delimiter)).is_some_and(|(_, rest)| rest.starts_with(' ')) {
+            reader.trim(csv::Trim::All);
+        }
         for record in reader.from_reader(text.as_bytes()).into_records() {
             let record = record.map_err(Problem::new)?;
             let line = record.position().map_or(0, csv::Position::line);

@@ -34,7 +34,7 @@ pub use roles::Roles;
 pub use sim::Simulated;
 #[cfg(test)]
 pub use sim::SimulatedRelay;
-pub use ssh::{Ssh, check_hosts};
+pub use ssh::{Reached, Ssh, check_hosts};
 use tokio_util::sync::CancellationToken;
 use vlab_console::exit::Outcome;
 

@@ -136,6 +136,8 @@ fn an_answer_may_have_several_columns_and_come_from_a_spreadsheet() {
     let tagged = |name| document.descendants().filter(move |node| node.has_tag_name(name));
     assert!(tagged("key").filter_map(|key| key.attribute("attr.type")).eq(["long", "string"]));
     assert!(tagged("data").filter_map(|data| data.text()).eq(["0", "1", "x", "1", "<0>"]));
+    folder.write("typed.csv", "node, value\n0, 7\n1, 8\n2, 9\n");
+    assert!(statements(&folder, "ring:3 --answer typed.csv").contains(&"0 [value=7]".to_owned()));
     for (content, line, cause) in [
         ("0,1\n", "line 1", "header"),
         ("node,value\n0,1\n0,2\n", "line 3", "same node"),

@@ -8,6 +8,12 @@ fn bad_and_short_files() {
         ("g.txt", "1 2\n\n3\n4 5\n", 3, "two nodes"),
         ("g.txt", "1 2\n1 3\n1 4 5 6\n", 3, "4 fields"),
         ("g.csv", "from,to\na,b\nParis, TX,b\nb,c\n", 3, "3 fields"),
+        (
+            "g.csv",
+            "source,target,weight,isolated_node\n,,km,\na,b,2,\n",
+            2,
+            "an edge or a lone node",
+        ),
         ("g.csv", "1,2,5\n2,,5\n3,4,5\n", 2, "two nodes"),
         ("g.csv", "a,b\nb,\"c\nc,d\n", 2, "never closed"),
         ("g.csv", "1,2\n#N/A,3\n", 2, "spreadsheet has lost"),

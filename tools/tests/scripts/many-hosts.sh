@@ -7,11 +7,22 @@ experiments=$(cd "$(dirname "$0")/../../experiments" && pwd)
 # ssh starts an sshd of this test's own for each connection, so that no port has to be chosen.
 sshd=$(PATH=$PATH:/usr/sbin command -v sshd) || fail "sshd is not installed"
 ssh-keygen -q -t ed25519 -N '' -f key
+
+# Each login has a home of its own, and a profile that prints a terminal title without a line end.
+mkdir home
+cat >login <<'END'
+#!/bin/sh
+printf '\033]0;a title\007'
+exec sh -c "$SSH_ORIGINAL_COMMAND"
+END
+chmod +x login
 cat >sshd.config <<END
 HostKey $scratch/key
 AuthorizedKeysFile $scratch/key.pub
 StrictModes no
-SetEnv TEST_VLAB=$TEST_VLAB TEST_PIDS=$TEST_PIDS
+PermitUserRC no
+ForceCommand $scratch/login
+SetEnv HOME=$scratch/home TEST_VLAB=$TEST_VLAB TEST_PIDS=$TEST_PIDS
 END
 cat >ssh.config <<END
 Host down
@@ -26,9 +37,12 @@ END
 export VLAB_SSH="ssh -F $scratch/ssh.config"
 
 # shellcheck disable=SC2016
-export VLAB_REMOTE=$scratch/'it'\''s "$(false)" `false`; & \ *'
-cp bin/vlab "$VLAB_REMOTE"
-printf '# Saved on Windows\r\nclient a\r\nclient local\r\nmonitor %s@b 127.0.0.1\r\ndetector c' "$(id -un)" >lab
+remote='it'\''s "$(false)" `false`; & \ *'
+cp bin/vlab "home/$remote"
+# shellcheck disable=SC2088
+export VLAB_REMOTE="~/$remote"
+# Only ssh knows these names, so the monitor has to find its own address.
+printf '# Saved on Windows\r\nclient a\r\nclient local\r\nmonitor ssh://%s@b:2222\r\ndetector c' "$(id -un)" >lab
 small=(--graph regular:8:3 --clients 2 --mode rollback --rtt 250us --time-limit 2m)
 start_store
 
@@ -36,7 +50,7 @@ vlab run --hosts lab "${small[@]}" --out study --vary route master fanout \
   --fault 'at 200ms crash client 0 for 100ms' --fault 'at 1s corrupt 50%' >results
 [ "$(grep -c 'answer checked' results)" -eq 2 ] || fail "not two checked answers: $(cat results)"
 for result in study/*/result.json; do
-  expect_text "$result" '"machines":2' '"monitors":1' '"restarted":["client 0"]'
+  expect_text "$result" '"machines":2' '"monitors":1' '"restarted":["client 0"]' '"lost_monitors":[]'
   expect_text "${result%/*}/logs/monitor-0.log" '"event":"ready"'
 done
 [ "$(sort -u visited | tr '\n' ' ')" = 'a b c ' ] || fail "ssh went to: $(cat visited)"
@@ -51,6 +65,32 @@ chmod +x older
 VLAB_REMOTE=$scratch/older expect_status 1 vlab run --hosts lab "${small[@]}" --out refused 2>log
 expect_text log 'on a: it has vlab 0.0.1'
 [ ! -e refused ] || fail "a run began"
+
+# So is a host that cannot reach the servers. This one is told of a port where none listens.
+cat >astray <<END
+#!/bin/sh
+[ "\$2" != --routes ] || set -- "\$@" --node-addr=1=127.0.0.1:1
+exec $scratch/bin/vlab "\$@"
+END
+chmod +x astray
+VLAB_REMOTE=$scratch/astray expect_status 1 vlab run --hosts lab "${small[@]}" --out refused 2>log
+expect_text log 'b:2222: ' '127.0.0.1:1'
+# And one at which the clients find no monitor.
+cat >walled <<END
+#!/bin/sh
+"$scratch/bin/vlab" "\$@" | sed -u 's/"listening":\["[^"]*"/"listening":["127.0.0.1:1"/'
+END
+chmod +x walled
+VLAB_REMOTE=$scratch/walled expect_status 1 vlab run --hosts lab "${small[@]}" --out refused 2>log
+expect_text log 'a cannot reach it at 127.0.0.1:1'
+[ -z "$(find . -path './refused/*' -type f -name '*.log')" ] || fail "a role began"
+expect_no_trace
+
+# More roles than may log in at once all start, and a monitor binds the address that it is given.
+printf 'client a\nmonitor b 127.0.0.2\n' >bound
+vlab run --hosts bound --graph regular:8:3 --clients 4 --machines 4 --mode rollback --rtt 250us \
+  --time-limit 2m --out many >results
+expect_text many/logs/monitor-0.log '"listen":"127.0.0.2:'
 expect_no_trace
 
 # The paper's scripts take the same file.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
+use std::net::IpAddr;
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
@@ -15,7 +16,8 @@ const LARGEST_FILE: u64 = 1 << 20;
 pub struct Host {
     /// What ssh takes, or `local`.
     pub login: String,
-    /// Where the client hosts reach a monitor on it, if not at its login's name.
+    /// Where a monitor on it listens, and where the client hosts reach it. If the file gives none,
+    /// the check of the hosts finds one.
     pub address: Option<String>,
 }
 
@@ -80,6 +82,10 @@ impl Hosts {
             if login.starts_with('-') {
                 return refuse("a host's name cannot begin with a dash");
             }
+            let ip = address.and_then(|it| it.trim_matches(['[', ']']).parse::<IpAddr>().ok());
+            if ip.is_some_and(|ip| ip.is_unspecified()) {
+                return refuse("nobody can dial that address; give one of the host's own, or none");
+            }
             let host = Host { login: login.to_owned(), address: address.map(str::to_owned) };
             match role.to_lowercase().as_str() {
                 "client" => clients.push(host),
@@ -136,6 +142,16 @@ impl Hosts {
         &self.detector
     }
 
+    pub fn clients(&self) -> impl Iterator<Item = &Host> {
+        self.clients.iter()
+    }
+
+    pub fn set_address(&mut self, host: &Host, address: &str) {
+        for same in self.clients.iter_mut().chain(&mut self.monitors).filter(|it| *it == host) {
+            same.address = Some(address.to_owned());
+        }
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Host> {
         self.clients.iter().chain(&self.monitors).chain([&self.detector])
     }
@@ -179,6 +195,7 @@ mod tests {
             ("client a b c", "line 1: expected"),
             ("client -oProxyCommand=x", "dash"),
             ("client a\ndetector b\ndetector c", "line 3"),
+            ("client a\nmonitor b 0.0.0.0", "line 2: nobody can dial"),
             ("monitor a", "no client host"),
         ];
         for (text, complaint) in mistakes {

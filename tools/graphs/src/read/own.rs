@@ -23,7 +23,9 @@ pub fn delimiter(start: &str) -> Option<Delimiter> {
 
 /// Each row is `A B`, `A B WEIGHT` or a lone node.
 pub fn read(mut lines: Lines, delimiter: Delimiter, args: &ReadArgs) -> Parsed<Listing> {
-    let counts = Counts::in_comment(&lines.sample()?)?;
+    let sample = lines.sample()?;
+    let counts = Counts::in_comment(&sample)?;
+    let columns = sample.lines().next().map_or(0, |header| header.words().count());
     let is_sheet = delimiter != Delimiter::Space;
     let mut collector = Collector::new(Some(Ids::Text), args.wants_own_weights()?);
     let mut splitter = Splitter::new(delimiter);
@@ -33,15 +35,15 @@ pub fn read(mut lines: Lines, delimiter: Delimiter, args: &ReadArgs) -> Parsed<L
         let is_closed = splitter.start(line.text);
         let fields = &splitter.fields;
         let cells = fields.filled().map(|cell| if is_sheet { cell_text(cell) } else { cell });
+        // In a sheet, a lone node has the last column to itself.
+        let is_last_filled = is_sheet && fields.len() >= columns;
+        let has_ends = !fields.get(0).is_empty() && !fields.get(1).is_empty();
         match cells.collect::<Vec<_>>()[..] {
             [] if is_closed => {}
-            // In a sheet it has a column of its own.
-            [node] if is_closed && (!is_sheet || fields.len() > 2) => {
+            [node] if is_closed && (!is_sheet || is_last_filled) => {
                 collector.node(node, line.number)?;
             }
-            [a, b] | [a, b, _]
-                if is_closed && !fields.get(0).is_empty() && !fields.get(1).is_empty() =>
-            {
+            [a, b] | [a, b, _] if is_closed && has_ends && !is_last_filled => {
                 collector.edge([a, b], || Some(fields.get(2)), line.number)?;
             }
             _ => return Err(line.expected("an edge or a lone node", Some(line.text))),

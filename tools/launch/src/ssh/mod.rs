@@ -2,7 +2,9 @@
 //!
 //! Each is one of the steps that a script could start: `vlab client`, `proxy`, `monitor`, `detect`.
 
+mod check;
 mod command;
+mod reach;
 mod remote;
 
 use std::convert::Infallible;
@@ -10,9 +12,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
-pub use command::check_hosts;
+pub use check::{check_hosts, check_routes};
+use command::LOGINS_AT_ONCE;
 use indicatif::MultiProgress;
 use passive_client::run::{Ending, Progress, Run};
+pub use reach::Reached;
 use remote::{Ended, Remote};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -20,9 +24,6 @@ use vlab_console::exit::{Exit, Failure, Outcome, describe};
 use vlab_experiment::spec::{Host, Hosts};
 
 use super::{Launcher, Local, Process, Roles, Testbed, faults};
-
-/// By default sshd starts to drop connections when ten are logging in at once.
-const LOGINS_AT_ONCE: usize = 8;
 
 #[derive(Clone)]
 pub struct Ssh {
@@ -64,26 +65,10 @@ impl Ssh {
     }
 
     fn monitor_step(&self, id: u32) -> Vec<String> {
-        let host = self.hosts.of_monitor(id);
-        let address = match &host.address {
-            Some(address) => address.clone(),
-            None if self.hosts.all().all(Host::is_local) => "127.0.0.1".to_owned(),
-            None if host.is_local() => {
-                rustix::system::uname().nodename().to_string_lossy().into_owned()
-            }
-            None => host.login.rsplit('@').next().unwrap_or_default().to_owned(),
-        };
-        let listen = match address.parse::<std::net::IpAddr>() {
-            Ok(ip) if ip.is_loopback() => std::net::SocketAddr::new(ip, 0).to_string(),
-            Ok(ip) if ip.is_ipv6() => "[::]:0".to_owned(),
-            _ => "0.0.0.0:0".to_owned(),
-        };
-        vec![
-            "monitor".to_owned(),
-            format!("--id={id}"),
-            format!("--listen={listen}"),
-            format!("--advertise={address}"),
-        ]
+        // Without an address, every role is on this machine, and the monitor stays on loopback.
+        let address = self.hosts.of_monitor(id).address.iter();
+        let advertise = address.map(|address| format!("--advertise={address}"));
+        ["monitor".to_owned(), format!("--id={id}")].into_iter().chain(advertise).collect()
     }
 
     /// What the owner does while the detector is at work elsewhere.

@@ -51,7 +51,7 @@ impl Remote {
             let mut last = String::new();
             for bytes in BufReader::new(printed).split(b'\n').map_while(Result::ok) {
                 let line = String::from_utf8_lossy(&bytes).trim().to_owned();
-                if has_logged_in.take_if(|_| line == LOGGED_IN).is_some() {
+                if has_logged_in.take_if(|_| line.ends_with(LOGGED_IN)).is_some() {
                     continue;
                 }
                 // A full disk must not stop the role; writing the result will report it.

@@ -12,6 +12,7 @@ use vlab_experiment::results::{Reserved, RunResult, Watched, format_seconds};
 use vlab_experiment::spec::{Backend, Experiment, Hosts, Input};
 use voldemort_proto::env::sim::Sim;
 
+use crate::ssh::check_routes;
 use crate::{Finished, Launch, Local, ProgressDisplay, Simulated, Ssh};
 
 /// What all the runs of a command share.
@@ -91,8 +92,8 @@ impl Maker<'_> {
             };
             match &job.hosts {
                 Some(hosts) => {
-                    let ssh =
-                        Ssh::new(local, hosts.clone(), folder.folder.logs(), self.screen.clone());
+                    let hosts = check_routes(hosts, &local.cluster, spec.run.monitor_count())?;
+                    let ssh = Ssh::new(local, hosts, folder.folder.logs(), self.screen.clone());
                     launch.run(&ssh, &self.stop, on_progress, publish).await
                 }
                 None => launch.run(&local, &self.stop, on_progress, publish).await,

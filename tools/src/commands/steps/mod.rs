@@ -7,6 +7,7 @@ pub mod detect;
 pub mod load;
 pub mod monitor;
 pub mod proxy;
+mod routes;
 pub mod status;
 pub mod stop;
 

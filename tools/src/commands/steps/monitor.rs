@@ -16,9 +16,9 @@ pub struct Args {
     /// Which of the run's monitors this is, from 0.
     #[arg(long, value_name = "I")]
     id: u32,
-    /// Where to listen; port 0 takes a free one.
-    #[arg(long, default_value = "127.0.0.1:0", value_name = "HOST:PORT")]
-    listen: Address,
+    /// Where to listen; port 0 takes a free one [default: the host of --advertise, or 127.0.0.1].
+    #[arg(long, value_name = "HOST:PORT")]
+    listen: Option<Address>,
     /// The host that the client machines dial; a wildcard --listen needs it.
     #[arg(long, value_name = "HOST")]
     advertise: Option<String>,
@@ -26,9 +26,16 @@ pub struct Args {
     run: RunArgs,
 }
 
+impl Args {
+    fn listen(&self) -> Address {
+        let host = self.advertise.as_deref().unwrap_or("127.0.0.1");
+        self.listen.clone().unwrap_or_else(|| Address::new(host, 0))
+    }
+}
+
 pub fn run(args: Args, registry: &Registry) -> Outcome {
-    if args.listen.is_wildcard() && args.advertise.is_none() {
-        let listen = args.listen;
+    let listen = args.listen();
+    if listen.is_wildcard() && args.advertise.is_none() {
         return Err(Failure::bad_input(format_args!(
             "nobody can dial {listen}; name this host with --advertise HOST"
         )));
@@ -50,8 +57,8 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
 }
 
 async fn serve(args: &Args, roles: &Roles) -> Outcome<()> {
-    let listener = Env::real().listen(&args.listen).await;
-    let listener = listener.with_context(|| format!("cannot listen on {}", args.listen))?;
+    let listener = Env::real().listen(&args.listen()).await;
+    let listener = listener.with_context(|| format!("cannot listen on {}", args.listen()))?;
     let bound = listener.address().clone();
     let address = Address::new(args.advertise.as_deref().unwrap_or(bound.host()), bound.port());
     address

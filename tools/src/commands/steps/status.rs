@@ -9,6 +9,7 @@ use vlab_experiment::lab::explain_run;
 use vlab_experiment::spec::Experiment;
 use vlab_launch::ProgressDisplay;
 
+use super::routes::{self, RouteArgs};
 use super::{LabArgs, detect};
 
 #[derive(clap::Args)]
@@ -18,9 +19,14 @@ pub struct Args {
     run: Option<String>,
     #[command(flatten)]
     lab: LabArgs,
+    #[command(flatten)]
+    route_args: RouteArgs,
 }
 
 pub fn run(args: Args) -> Outcome {
+    if args.route_args.routes {
+        return routes::run(&args.route_args, &args.lab.cluster);
+    }
     process::block_on(async {
         let lab = args.lab.open().await?;
         let runs = match &args.run {
