@@ -21,8 +21,6 @@ pub struct LabelledGraph {
     pub duplicates: u64,
     /// How the input was read, on one line.
     pub description: String,
-    /// Doubts that the user should see, each with its remedy.
-    pub warnings: Vec<String>,
     /// The first edge in the input that is no self-loop, with its ends in the input's order.
     pub(super) first_edge: Option<Edge>,
 }

@@ -141,7 +141,6 @@ impl Generator {
             } else {
                 kind.to_owned()
             },
-            warnings: Vec::new(),
             first_edge: edges.first().copied(),
         }
     }

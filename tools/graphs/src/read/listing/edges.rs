@@ -88,7 +88,6 @@ impl Listing {
             graph,
             format: Some(format),
             description: [vec![format.title().to_owned()], packaging, remarks].concat().join(", "),
-            warnings: Vec::new(),
             first_edge: edges.iter().copied().find(|(a, b)| a != b),
         })
     }
