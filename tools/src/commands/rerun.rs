@@ -1,30 +1,33 @@
 //! `vlab rerun`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indicatif::MultiProgress;
 use passive_client::Registry;
 use serde_json::json;
+use tokio::runtime::Runtime;
 use vlab_console::connect::{ClusterArgs, StoreArg};
-use vlab_console::exit::{Exit, Failure, OrBadInput, Outcome};
+use vlab_console::exit::{Exit, Failure, OrBadInput, Outcome, describe};
 use vlab_console::{output, process};
-use vlab_experiment::results::{Folder, RunResult, differences, format_seconds, print_result};
+use vlab_experiment::results::{
+    Folder, RunResult, differences, find_result_folders, format_seconds, print_result,
+};
 use vlab_experiment::spec::{Backend, Experiment, Hosts, Input};
 use vlab_launch::sweep::{Job, Maker};
 use vlab_launch::{OpenFiles, check_hosts, look_at_cluster};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The result folder of one run.
+    /// The result folder of one run, or of a study. Every result under it is repeated.
     folder: PathBuf,
-    /// Where the new result goes [default: nowhere in virtual time, else a new folder under results/].
+    /// Where the new results go [default: nowhere in virtual time, else a new folder under results/].
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Start each role over ssh, as `vlab run --hosts` does.
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
-    /// Print the new result as a line of JSON, with `equal` and `differences` in virtual time.
+    /// Print each new result as a line of JSON, with `equal` and `differences` in virtual time.
     #[arg(long)]
     json: bool,
     #[command(flatten, next_help_heading = "The cluster, for a run that was made on one")]
@@ -36,40 +39,89 @@ pub struct Args {
 pub fn run(args: Args, registry: &Registry) -> Outcome {
     let runtime = process::runtime_on_every_core()?;
     let stop = runtime.block_on(async { process::interruption() })?;
-    let original = Folder::at(args.folder.clone());
-    let then = original.read_result().or_bad_input()?.ok_or_else(|| {
-        Failure::bad_input(format_args!(
-            "{} has no result.json; name the folder of one run",
-            args.folder.display()
-        ))
-    })?;
-    let job = process::exit_if_stopped(&runtime, &stop, || {
-        runtime.block_on(args.job(&original, &then.spec, registry))
-    })?;
-
-    let is_simulated = job.spec.setup.backend == Backend::Sim;
-    let scratch = (is_simulated && args.out.is_none()).then(tempfile::tempdir).transpose()?;
-    let out = args.out.clone().or(scratch.as_ref().map(|scratch| scratch.path().to_owned()));
-    let repeated = Folder::choose(out, &job.spec.run.program);
+    let originals = find_result_folders(&args.folder).into_iter();
+    let originals: Vec<_> = originals.collect::<anyhow::Result<_>>().or_bad_input()?;
     let maker =
         Maker { registry, stop, runtime: runtime.handle().clone(), screen: MultiProgress::new() };
-    let made = maker.make(&job, &repeated.reserve()?, |_| ());
+    let out = Folder::choose(args.out.clone(), "rerun");
+    let rerun = Rerun { args: &args, maker, runtime: &runtime, out };
+    let outcome = match &originals[..] {
+        [] => Err(Failure::bad_input(format_args!(
+            "there is no result.json under {}",
+            args.folder.display()
+        ))),
+        [only] => rerun.repeat(only),
+        all => rerun.repeat_study(all),
+    };
+    if !find_result_folders(rerun.out.path()).iter().all(Result::is_err) {
+        tracing::info!("results are in {}", rerun.out.path().display());
+    }
     runtime.shutdown_background();
-    let now = made?;
-    if scratch.is_none() {
-        tracing::info!("results are in {}", repeated.path().display());
+    outcome
+}
+
+struct Rerun<'a> {
+    args: &'a Args,
+    maker: Maker<'a>,
+    runtime: &'a Runtime,
+    /// It gets the subfolders that the original has.
+    out: Folder,
+}
+
+impl Rerun<'_> {
+    /// Carries on past a result that cannot be repeated, and gives the highest code met.
+    fn repeat_study(&self, originals: &[Folder]) -> Outcome {
+        let mut exits = Vec::new();
+        for original in originals {
+            if self.maker.stop.is_cancelled() {
+                return Ok(Exit::Interrupted);
+            }
+            exits.push(match self.repeat(original) {
+                Ok(exit) => exit,
+                Err(failure) if failure.error.is::<output::ReaderLeft>() => return Err(failure),
+                Err(failure) => {
+                    tracing::error!("{}: {}", original.path().display(), describe(&failure.error));
+                    failure.exit
+                }
+            });
+        }
+        let repeated = exits.iter().filter(|&&exit| exit == Exit::Done).count();
+        tracing::info!("{repeated} of {} results were repeated with success", exits.len());
+        Ok(exits.into_iter().max().unwrap_or(Exit::Done))
     }
-    if is_simulated && now.exit() != Exit::Interrupted {
-        return args.compare(&then, &now, differences(&original, &repeated)?);
+
+    fn repeat(&self, original: &Folder) -> Outcome {
+        let Self { args, maker, runtime, out } = self;
+        let then = original.read_result().or_bad_input()?;
+        let then = then.ok_or_else(|| Failure::bad_input("its result.json has gone"))?;
+        let place = original.path().strip_prefix(&args.folder).unwrap_or(Path::new(""));
+        let mut job = process::exit_if_stopped(runtime, &maker.stop, || {
+            runtime.block_on(args.job(original, &then.spec, maker.registry))
+        })?;
+        if place != Path::new("") {
+            job.name = place.display().to_string();
+        }
+
+        let is_simulated = job.spec.setup.backend == Backend::Sim;
+        let scratch = (is_simulated && args.out.is_none()).then(tempfile::tempdir).transpose()?;
+        let repeated = Folder::at(match &scratch {
+            Some(scratch) => scratch.path().to_owned(),
+            None => out.path().join(place),
+        });
+        let now = maker.make(&job, &repeated.reserve()?, |_| ())?;
+        if is_simulated && now.exit() != Exit::Interrupted {
+            let differences = differences(original, &repeated)?;
+            return args.compare(&job.name, original, &then, &now, &differences);
+        }
+        print_result(&job.name, &now, args.json)?;
+        if !is_simulated && let Some(time) = then.outcome.convergence_s {
+            tracing::info!(
+                "the original converged in {}; in real time no two runs are equal",
+                format_seconds(time)
+            );
+        }
+        Ok(now.exit())
     }
-    print_result(&job.name, &now, args.json)?;
-    if let Some(time) = then.outcome.convergence_s.filter(|_| !is_simulated) {
-        tracing::info!(
-            "the original converged in {}; in real time no two runs are equal",
-            format_seconds(time)
-        );
-    }
-    Ok(now.exit())
 }
 
 impl Args {
@@ -129,14 +181,22 @@ impl Args {
         })
     }
 
-    fn compare(&self, then: &RunResult, now: &RunResult, differences: Vec<String>) -> Outcome {
+    fn compare(
+        &self,
+        name: &str,
+        original: &Folder,
+        then: &RunResult,
+        now: &RunResult,
+        differences: &[String],
+    ) -> Outcome {
         if self.json {
             let mut line = json!(now);
+            line["original"] = json!(original.path().to_string_lossy());
             line["equal"] = json!(differences.is_empty());
             line["differences"] = json!(differences);
             output::json(&line)?;
         } else {
-            print_result(&now.spec.run.mode.to_string(), now, false)?;
+            print_result(name, now, false)?;
             if differences.is_empty() {
                 output::line("every figure is equal to the original's")?;
             } else {

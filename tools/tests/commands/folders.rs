@@ -1,5 +1,7 @@
 use std::fs;
 
+use serde_json::json;
+
 use crate::support::{Desk, command};
 
 const SMALL: &str = "--graph regular:20 --clients 4 --program matching --rtt 10ms";
@@ -81,4 +83,74 @@ fn a_new_folder_may_end_in_a_dot() {
     let desk = Desk::new();
     desk.simulate("--graph ring:5 --mode seq --out new/.", &[]).exits(0);
     assert_eq!(desk.result("new")["verdict"], "converged");
+}
+
+#[test]
+fn a_users_file_is_neither_replaced_nor_taken_for_part_of_a_result() {
+    for name in ["answer.csv", "curves.csv", "program.star", "trace.jsonl", "command.txt"] {
+        let desk = Desk::new();
+        desk.write(name, "mine");
+        for flags in ["--out .", "--out . --resume"] {
+            desk.simulate(&format!("--graph ring:5 {flags}"), &[]).exits(2).says(name);
+        }
+        assert_eq!((desk.list("."), desk.read(name)), (vec![name.to_owned()], "mine".to_owned()));
+    }
+}
+
+#[test]
+fn a_result_that_does_not_fit_on_the_disk_leaves_no_part_behind() {
+    let desk = Desk::new();
+    // The answer fits into two blocks, and the curves do not.
+    let script = "trap '' XFSZ; ulimit -f 2; exec \"$0\" run --sim --graph ring:5 --out .";
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_vlab")]);
+    desk.run(shell).exits(1).says("cannot write the result");
+    assert_eq!(desk.list("."), [""; 0]);
+}
+
+#[test]
+fn a_study_sets_the_wreck_of_a_run_aside_and_makes_it_again() {
+    let desk = Desk::new();
+    let study = "--graph ring:5 --vary rtt 1ms 2ms --out out";
+    desk.simulate(study, &[]).exits(0);
+    let folders: Vec<_> = desk.list("out").iter().map(|name| format!("out/{name}")).collect();
+    desk.write(&format!("{}/result.json", folders[0]), "{\"format\":1,");
+    fs::remove_file(desk.0.path().join(&folders[1]).join("result.json")).unwrap();
+    desk.write(&format!("{}/.partial-a1b2c3", folders[1]), "");
+
+    assert_eq!(desk.simulate(study, &[]).exits(0).column("verdict"), ["converged"; 2]);
+    for folder in &folders {
+        let whole = ["answer.csv", "command.txt", "curves.csv", "result.json", "unfinished-1"];
+        assert_eq!(desk.list(folder), whole);
+        assert!(desk.list(&format!("{folder}/unfinished-1")).contains(&"answer.csv".to_owned()));
+    }
+}
+
+#[test]
+fn a_distorted_run_is_made_again_even_if_its_release_did_not_judge_it() {
+    let desk = Desk::new();
+    let run = "--graph ring:5 --clients 1 --rtt 500us --out out --resume";
+    let mut late = desk.simulate(run, &[]).exits(0).json().remove(0);
+    assert_eq!(late.as_object_mut().unwrap().remove("distorted").unwrap(), false);
+    let with_lateness = |late_ms: f64| {
+        let way = json!({"chunks": 9, "asked_ms": {"mean": 0.25}, "late_ms": {"mean": late_ms}});
+        let mut result = late.clone();
+        result["proxies"] = json!([{"links": [{"up": way, "down": way}]}]);
+        desk.write("out/result.json", &result.to_string());
+        desk.simulate(run, &[]).exits(0)
+    };
+    assert!(!with_lateness(0.01).says("has a result already").err.contains("WARN"));
+    with_lateness(0.85);
+    assert_eq!(desk.result("out")["proxies"], json!([]));
+    assert_ne!(desk.result("out/unfinished-1")["proxies"], json!([]));
+}
+
+#[test]
+fn a_folder_records_the_command_that_made_it() {
+    let desk = Desk::new();
+    desk.simulate("--graph ring:5 --repeat 2 --out out", &["at converged corrupt 1 node"]).exits(0);
+    let recorded = desk.read("out/eve-as-seed2/command.txt");
+    let typed = "vlab run --sim --json --jobs 1 --graph ring:5 --repeat 2 --out out \
+                 --fault 'at converged corrupt 1 node'";
+    assert_eq!(recorded.lines().nth(1), Some(typed));
 }

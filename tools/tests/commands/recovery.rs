@@ -35,7 +35,10 @@ fn a_new_edge_is_mended_as_worked_out_by_hand() {
         json!([1.0, 0.1016, 0.1016, true, false, 2, 1, 1, 0])
     );
     assert_eq!(desk.read("here/answer.csv"), "node,value\na,0\nb,1\nc,2\n");
-    assert_eq!(desk.read("here/final-graph.csv"), "source,target\na,b\na,c\nb,c\n");
+    assert_eq!(
+        desk.read("here/final-graph.csv"),
+        "source,target,isolated_node\na,b,\na,c,\nb,c,\n"
+    );
     std::fs::remove_file(desk.0.path().join("start.csv")).unwrap();
     desk.run(crate::support::command("rerun here")).exits(0);
 }

@@ -33,7 +33,21 @@ fn a_figure_that_differs_is_named() {
 }
 
 #[test]
-fn a_folder_without_one_result_is_refused() {
+fn a_study_is_repeated_whole_and_exits_with_the_highest_code() {
+    let desk = Desk::new();
+    desk.simulate("--graph ring:5 --mode seq,fast --repeat 2 --out study", &[]).exits(0);
+    assert_eq!(desk.vlab("rerun study --json --out again").exits(0).column("equal"), [true; 4]);
+    assert_eq!(desk.list("again"), desk.list("study"));
+
+    desk.write("study/fast-seed1/result.json", "{");
+    desk.write("study/seq-seed1/answer.csv", "node,value\n");
+    let ran = desk.vlab("rerun ./study/ --json").exits(4).says("fast-seed1").says("2 of 4");
+    assert_eq!(ran.column("equal"), [true, false, true]);
+    assert_eq!(ran.column("original")[1], "./study/seq-seed1");
+}
+
+#[test]
+fn a_folder_without_a_result_is_refused() {
     let desk = Desk::new();
     desk.vlab("rerun .").exits(2).says("no result.json");
     desk.write("result.json", "{}");

@@ -90,6 +90,12 @@ pub struct Figures {
     /// In the order in which they struck, and then the faults that never did.
     pub recoveries: Vec<Recovery>,
     pub steady_faults: Vec<SteadyFault>,
+    /// The share of the time that the proxies' lateness made up.
+    pub late_share: Option<f64>,
+    /// Whether that is too much for the times to count.
+    pub distorted: bool,
+    /// If so, what was asked for and achieved, in words.
+    pub distortion: Option<String>,
     /// One for each machine, in real time.
     pub proxies: Vec<delay_proxy::Stats>,
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use passive_client::run::{Collected, Figures, Pick, Run, RunSpec, Verdict};
 
 use super::record::RunResult;
-use super::recovery;
+use super::{distortion, recovery};
 use crate::spec::{Backend, Experiment};
 
 pub const SINGLE_REPLICA_WARNING: &str =
@@ -50,14 +50,7 @@ impl RunResult {
         if spec.setup.replicas == 1 {
             figures.warnings.push(SINGLE_REPLICA_WARNING.to_owned());
         }
-        let late: Vec<_> = figures.proxies.iter().flat_map(delay_proxy::Stats::warnings).collect();
-        if let Some(first) = late.first() {
-            let links = late.len();
-            figures.warnings.push(format!(
-                "the proxies could not keep up ({links} findings under `proxies`), for one: {first}; \
-                 use fewer clients on each host, or --sim"
-            ));
-        }
+        distortion::judge(&spec, &mut figures);
         Self { identity: Some(spec.identity()), spec, outcome: figures }
     }
 

@@ -24,14 +24,7 @@ pub fn write_answer(out: &mut dyn Write, columns: &[Column], names: &Names) -> i
 }
 
 pub fn write_edges(out: &mut dyn Write, graph: &Graph, names: &Names) -> io::Result<()> {
-    let columns = if graph.is_weighted() { 3 } else { 2 };
-    let mut table = csv::Writer::from_writer(out);
-    table.write_record(&["source", "target", "weight"][..columns])?;
-    for (a, b) in graph.edges() {
-        let name = |node| csv_cell(&names.get(node)).into_owned();
-        table.write_record(&[name(a), name(b), graph.weight(a, b).to_string()][..columns])?;
-    }
-    table.flush()
+    vlab_graphs::write::sheet(out, &graph.clone().with_names(names.iter()))
 }
 
 pub fn write_curves(out: &mut dyn Write, collected: &Collected) -> io::Result<()> {

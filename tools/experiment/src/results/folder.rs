@@ -1,4 +1,4 @@
-//! A result folder. Each file appears whole or not at all, `result.json` last.
+//! A result folder. Its files appear together, `result.json` last, and never replace any other.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufReader, BufWriter, ErrorKind, Write};
@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 use vlab_console::exit::{Failure, OrBadInput, Outcome};
 
 use super::lock::Lock;
+use super::made_by::MadeBy;
 use super::{RunResult, Watched, files, kept_input};
 use crate::spec::{Experiment, Input, Names, read_script};
 
@@ -23,7 +24,13 @@ const SCRIPT: &str = "program.star";
 const TRACE: &str = "trace.jsonl";
 const FINAL_GRAPH: &str = "final-graph.csv";
 const WATCHED: &str = "watched.jsonl";
+const COMMAND: &str = "command.txt";
+/// Every file that a result may have. One that is there beforehand would pass for the result's.
+const FILES: &[&str] =
+    &[ANSWER, CURVES, INPUT, SCRIPT, TRACE, FINAL_GRAPH, WATCHED, COMMAND, RESULT];
 const LOGS: &str = "logs";
+/// Starts the name of a file that is being written.
+const PARTIAL: &str = ".partial-";
 /// Followed by a number, it holds an attempt that has since been made again.
 pub const SET_ASIDE: &str = "unfinished-";
 
@@ -70,9 +77,16 @@ impl Folder {
         &self.0
     }
 
-    /// Where the roles of a run on several hosts log.
+    /// Where the roles of a run on several hosts log. Logs that are there already stay apart.
     pub fn logs(&self) -> PathBuf {
-        self.0.join(LOGS)
+        let usual = self.0.join(LOGS);
+        if usual.exists() { self.unused_path(&format!("{LOGS}-")) } else { usual }
+    }
+
+    /// `stem` with the first number that is free.
+    fn unused_path(&self, stem: &str) -> PathBuf {
+        let mut paths = (1..).map(|number| self.0.join(format!("{stem}{number}")));
+        paths.find(|path| !path.exists()).unwrap_or_default()
     }
 
     pub fn has_result(&self) -> bool {
@@ -111,6 +125,11 @@ impl Folder {
         self.read_if_there(SCRIPT, |path| Ok(read_script(path)?))
     }
 
+    /// `None` for an older result.
+    pub fn read_command(&self) -> Option<MadeBy> {
+        MadeBy::parse(&fs::read_to_string(self.0.join(COMMAND)).ok()?)
+    }
+
     pub fn read_trace(&self) -> anyhow::Result<Option<Vec<TraceLine>>> {
         self.read_if_there(TRACE, |path| files::read_trace(BufReader::new(File::open(path)?)))
     }
@@ -134,14 +153,48 @@ impl Folder {
         [ANSWER, CURVES, TRACE].into_iter().filter(differs).collect()
     }
 
-    /// Reserves the folder, or refuses because it has a result.
+    /// Reserves the folder, or refuses because it has a result or a file named like one of a result's.
     pub fn reserve(&self) -> Outcome<Reserved> {
         let lock = self.lock(".writing")?;
         let lock = lock.ok_or_else(|| self.refusal("is in use by another command"))?;
         if self.has_result() {
             return Err(self.refusal("already holds a result, which is never overwritten"));
         }
+        self.reserved_with(lock)
+    }
+
+    fn reserved_with(&self, lock: Lock) -> Outcome<Reserved> {
+        if let Some(name) = self.files().next() {
+            return Err(self.refusal(&format!(
+                "already holds {name}, which a result would replace or be mixed with"
+            )));
+        }
+        // Under the lock, these can only be a killed command's.
+        for entry in fs::read_dir(&self.0)?.flatten() {
+            if entry.file_name().to_string_lossy().starts_with(PARTIAL) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
         Ok(Reserved { folder: self.clone(), locks: vec![lock] })
+    }
+
+    /// Those of [`FILES`] that are there, if only as a broken link.
+    fn files(&self) -> impl Iterator<Item = &'static str> {
+        FILES.iter().copied().filter(|name| self.0.join(name).symlink_metadata().is_ok())
+    }
+
+    /// As [`resume`](Self::resume), in a folder that is named after the run. Whatever is there
+    /// in place of a readable result is the wreck of an attempt at it, and is set aside.
+    pub(super) fn resume_in_own_folder(&self, wanted: &Experiment) -> Outcome<Claim> {
+        let is_wreck = !matches!(self.read_result(), Ok(Some(_))) && self.files().next().is_some();
+        if is_wreck && let Some(_lock) = self.lock(".writing")? {
+            tracing::warn!(
+                "{} holds no readable result, so the run is made again",
+                self.0.display()
+            );
+            self.set_aside()?;
+        }
+        self.resume(wanted)
     }
 
     /// Finds a finished result of `wanted` here, or else reserves the folder for one. An unfinished
@@ -154,12 +207,10 @@ impl Folder {
         let Some(lock) = self.lock(".writing")? else { return Ok(Claim::Busy) };
         match self.result_of(wanted)? {
             Some(earlier) if earlier.is_finished() => return Ok(Claim::Made(earlier.into())),
-            Some(_) => self.set_aside().with_context(|| {
-                format!("cannot set the unfinished result in {} aside", self.0.display())
-            })?,
+            Some(_) => self.set_aside()?,
             None => {}
         }
-        Ok(Claim::Ours(Reserved { folder: self.clone(), locks: vec![lock] }))
+        self.reserved_with(lock).map(Claim::Ours)
     }
 
     /// A result of another run is refused.
@@ -185,14 +236,16 @@ impl Folder {
         lock.with_context(|| format!("cannot write to {}", self.0.display()))
     }
 
-    fn set_aside(&self) -> io::Result<()> {
-        let mut attempts = (1..).map(|number| self.0.join(format!("{SET_ASIDE}{number}")));
-        let aside = attempts.find(|path| !path.exists()).unwrap_or_default();
-        fs::create_dir(&aside)?;
-        let mut present = [CURVES, FINAL_GRAPH, INPUT, SCRIPT, TRACE, LOGS, RESULT]
-            .into_iter()
-            .filter(|name| self.0.join(name).exists());
-        present.try_for_each(|name| fs::rename(self.0.join(name), aside.join(name)))
+    fn set_aside(&self) -> anyhow::Result<()> {
+        let aside = self.unused_path(SET_ASIDE);
+        let logs = self.0.join(LOGS).exists().then_some(LOGS);
+        let moved = fs::create_dir(&aside).and_then(|()| {
+            let mut names = logs.into_iter().chain(self.files());
+            names.try_for_each(|name| fs::rename(self.0.join(name), aside.join(name)))
+        });
+        moved.with_context(|| {
+            format!("cannot set the unfinished result in {} aside", self.0.display())
+        })
     }
 
     fn filled(
@@ -200,7 +253,7 @@ impl Folder {
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<NamedTempFile> {
         let temporary = tempfile::Builder::new()
-            .prefix(".partial-")
+            .prefix(PARTIAL)
             .permissions(Permissions::from_mode(0o666))
             .tempfile_in(&self.0)?;
         let mut out = BufWriter::new(temporary);
@@ -228,41 +281,59 @@ impl Reserved {
         names: &Names,
         input: Option<&Input>,
     ) -> Outcome<()> {
+        let written = self.stage(result, collected, names, input).and_then(|all| self.place(all));
+        let folder = self.folder.0.display();
+        Ok(written.with_context(|| format!("cannot write the result to {folder}"))?)
+    }
+
+    /// Writes every file under a temporary name, so that a full disk leaves nothing behind.
+    fn stage(
+        &self,
+        result: &RunResult,
+        collected: &Collected,
+        names: &Names,
+        input: Option<&Input>,
+    ) -> io::Result<Vec<(&'static str, NamedTempFile)>> {
         let folder = &self.folder;
-        let path = |name| folder.0.join(name);
         let spec = &result.spec;
         let needs_keeping =
             !spec.is_generated() || spec.has_part_file() || spec.setup.start_file.is_some();
-        let write_all = || -> io::Result<()> {
-            if folder.has_result() {
-                return Err(io::Error::other("another result has appeared there"));
+        let mut staged = Vec::new();
+        if needs_keeping && let Some(input) = input {
+            staged.push((INPUT, folder.filled(|out| kept_input::write(out, input))?));
+        }
+        if let Some(script) = &spec.run.script {
+            staged.push((SCRIPT, folder.filled(|out| out.write_all(script.as_bytes()))?));
+        }
+        if let Some(moves) = &collected.trace {
+            staged.push((TRACE, folder.filled(|out| files::write_json_lines(out, moves))?));
+        }
+        if !collected.columns.is_empty() {
+            let answer =
+                folder.filled(|out| files::write_answer(out, &collected.columns, names))?;
+            staged.push((ANSWER, answer));
+        }
+        if let Some(graph) = &collected.final_graph {
+            staged.push((FINAL_GRAPH, folder.filled(|out| files::write_edges(out, graph, names))?));
+        }
+        staged.push((CURVES, folder.filled(|out| files::write_curves(out, collected))?));
+        staged.push((COMMAND, folder.filled(|out| write!(out, "{}", MadeBy::this_process()))?));
+        staged.push((RESULT, folder.filled(|out| files::write_json_lines(out, &[result]))?));
+        Ok(staged)
+    }
+
+    /// Gives all files their names, or none.
+    fn place(&self, staged: Vec<(&str, NamedTempFile)>) -> io::Result<()> {
+        let mut placed = Vec::new();
+        for (name, file) in staged {
+            let path = self.folder.0.join(name);
+            if let Err(failed) = file.persist_noclobber(&path) {
+                placed.into_iter().try_for_each(fs::remove_file)?;
+                return Err(io::Error::other(format!("{name}: {}", failed.error)));
             }
-            if let Some(input) = input.filter(|_| needs_keeping) {
-                folder.filled(|out| kept_input::write(out, input))?.persist(path(INPUT))?;
-            }
-            if let Some(script) = &result.spec.run.script {
-                folder.filled(|out| out.write_all(script.as_bytes()))?.persist(path(SCRIPT))?;
-            }
-            if let Some(moves) = &collected.trace {
-                folder.filled(|out| files::write_json_lines(out, moves))?.persist(path(TRACE))?;
-            }
-            if !collected.columns.is_empty() {
-                folder
-                    .filled(|out| files::write_answer(out, &collected.columns, names))?
-                    .persist(path(ANSWER))?;
-            }
-            if let Some(graph) = &collected.final_graph {
-                folder
-                    .filled(|out| files::write_edges(out, graph, names))?
-                    .persist(path(FINAL_GRAPH))?;
-            }
-            folder.filled(|out| files::write_curves(out, collected))?.persist(path(CURVES))?;
-            let line = serde_json::to_string(result)?;
-            folder.filled(|out| writeln!(out, "{line}"))?.persist_noclobber(path(RESULT))?;
-            Ok(())
-        };
-        Ok(write_all()
-            .with_context(|| format!("cannot write the result to {}", folder.0.display()))?)
+            placed.push(path);
+        }
+        Ok(())
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod conclude;
 mod differences;
+mod distortion;
 mod files;
 mod folder;
 mod kept_input;
 mod lock;
+mod made_by;
 mod record;
 mod recovery;
 mod study_folder;
@@ -14,6 +16,7 @@ mod summary;
 pub use conclude::{RealTimes, SINGLE_REPLICA_WARNING, livelock_advice};
 pub use differences::differences;
 pub use folder::{Claim, Folder, Reserved};
+pub use made_by::MadeBy;
 pub use passive_client::run::{Counts, Figures};
 pub use record::RunResult;
 pub use recovery::Watched;

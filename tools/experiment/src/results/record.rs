@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use vlab_console::exit::Exit;
 
+use super::distortion;
 use crate::spec::Experiment;
 
 const FORMAT: u64 = 1;
@@ -48,11 +49,13 @@ impl RunResult {
         {
             anyhow::bail!("it has no field `{name}`");
         }
-        Ok(Self {
-            spec: Experiment::from_fields(fields)?,
-            identity: Option::deserialize(&fields["identity"])?,
-            outcome: Figures::deserialize(fields)?,
-        })
+        let spec = Experiment::from_fields(fields)?;
+        let mut outcome = Figures::deserialize(fields)?;
+        // An older result has the counters, and not the judgement.
+        if fields.get("distorted").is_none() {
+            distortion::judge(&spec, &mut outcome);
+        }
+        Ok(Self { spec, identity: Option::deserialize(&fields["identity"])?, outcome })
     }
 
     /// What was measured, by its names in `result.json`.
@@ -82,7 +85,12 @@ impl RunResult {
 
     /// Whether running it again could only repeat the experiment, and not complete it.
     pub fn is_finished(&self) -> bool {
-        matches!(self.outcome.verdict, Verdict::Converged | Verdict::Timeout | Verdict::Wrong)
+        match self.outcome.verdict {
+            Verdict::Converged | Verdict::Timeout => !self.outcome.distorted,
+            // A wrong answer is a finding, however late the proxies were.
+            Verdict::Wrong => true,
+            _ => false,
+        }
     }
 
     pub fn exit(&self) -> Exit {

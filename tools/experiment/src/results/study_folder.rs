@@ -57,8 +57,10 @@ impl StudyFolder {
         let holds_it = |folder: &Folder| matches!(folder.read_result(), Ok(Some(result)) if result.is_run_of(wanted));
         let tries_plain = holds_it(&plain) || !(is_varied || unique.has_result());
         let mut claim = match tries_plain.then(|| plain.resume(wanted)) {
-            None | Some(Ok(Claim::Busy)) => unique.resume(wanted)?,
-            Some(Err(failure)) if failure.exit == Exit::BadInput => unique.resume(wanted)?,
+            None | Some(Ok(Claim::Busy)) => unique.resume_in_own_folder(wanted)?,
+            Some(Err(failure)) if failure.exit == Exit::BadInput => {
+                unique.resume_in_own_folder(wanted)?
+            }
             Some(claim) => claim?,
         };
         if let Claim::Ours(reserved) = &mut claim {

@@ -27,10 +27,17 @@ pub fn format_seconds(seconds: f64) -> String {
 /// `name` tells the run from the others of its command.
 pub fn print_result(name: &str, result: &RunResult, json: bool) -> Outcome<()> {
     result.outcome.warnings.iter().for_each(|warning| tracing::warn!("{name}: {warning}"));
+    if let Some(why) = &result.outcome.distortion {
+        tracing::warn!(
+            "{name}: distorted, so its times enter no average: {why}; \
+             use fewer clients on each host, a longer --rtt, or --sim"
+        );
+    }
     if json {
         return Ok(output::json(result)?);
     }
-    Ok(output::line(format_args!("{name}: {}\n  {}", verdict(result), details(result)))?)
+    let mark = if result.outcome.distorted { " (distorted)" } else { "" };
+    Ok(output::line(format_args!("{name}: {}{mark}\n  {}", verdict(result), details(result)))?)
 }
 
 fn verdict(RunResult { outcome, .. }: &RunResult) -> String {
