@@ -26,8 +26,9 @@ pub use crate::spec::{
     Role, Route, RunSpec, Skip, Start,
 };
 pub use crate::steps::collect::{
-    Collected, Counts, Disturbance, Figures, NameOf, PredicateReport, ReadState, Recovery,
-    SteadyFault, Struck, TimeShare, Timeline, TraceLine, Verdict, Violation,
+    Cause, Collected, Counts, Disturbance, Figures, FirstState, NameOf, PredicateReport, ReadState,
+    Recovery, Sight, SteadyFault, Struck, TimeShare, Timeline, Trace, TraceLine, TracedSection,
+    Verdict, Violation,
 };
 pub use crate::steps::strike::{Damage, Strike};
 pub use crate::steps::watch::Mended;

@@ -1,16 +1,20 @@
 //! A client's log of its moves, kept in the store in numbered chunks.
 //!
-//! The curves and the audit are worked out from it afterwards, so nothing reads the graph for
+//! The curves, the cvfs and the audit are worked out from it afterwards, so nothing reads the graph for
 //! their sake while the run is timed.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
 use prost::Message;
+use voldemort_proto::env::Env;
 
 use crate::NodeId;
 
 const CHUNK_BYTES: usize = 256 * 1024;
+/// What the moves read comes on top of that, up to this size. It thus adds no request to a run.
+const MOST_CHUNK_BYTES: usize = 32 * CHUNK_BYTES;
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Chunk {
@@ -26,6 +30,50 @@ pub struct Chunk {
     pub first_states: Vec<Bytes>,
     #[prost(message, repeated, tag = "5")]
     pub alarms: Vec<Alarm>,
+    #[prost(message, optional, tag = "6")]
+    pub clock: Option<ClockStart>,
+    /// This and the next are kept under `trace` only.
+    #[prost(message, repeated, tag = "7")]
+    pub sections: Vec<SectionEntry>,
+    #[prost(message, repeated, tag = "8")]
+    pub notices: Vec<NoticeEntry>,
+}
+
+/// When the client's clock read zero, on the monotonic clock of its process.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct ClockStart {
+    /// Equal for the clients that share that clock, as all do in virtual time.
+    #[prost(fixed64, tag = "1")]
+    pub process: u64,
+    #[prost(uint64, tag = "2")]
+    pub nanos: u64,
+}
+
+/// A visit that took locks.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct SectionEntry {
+    #[prost(uint32, tag = "1")]
+    pub node: NodeId,
+    /// The monitors know it by the numbers from this one to just before the next.
+    #[prost(uint64, tag = "2")]
+    pub first_attempt: u64,
+    #[prost(uint64, tag = "3")]
+    pub next_attempt: u64,
+    #[prost(uint64, tag = "4")]
+    pub entered_nanos: u64,
+    #[prost(uint64, tag = "5")]
+    pub left_nanos: u64,
+    #[prost(bool, tag = "6")]
+    pub is_aborted: bool,
+}
+
+/// A monitor's notice of a conflict between two sections.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct NoticeEntry {
+    #[prost(uint64, tag = "1")]
+    pub attempt: u64,
+    #[prost(uint64, tag = "2")]
+    pub nanos: u64,
 }
 
 /// A monitor's notice for an interval in which one term of a predicate held.
@@ -79,12 +127,32 @@ pub struct Move {
     /// Under `audit`, the version read of each neighbour, in ascending order.
     #[prost(uint64, repeated, tag = "5")]
     pub read: Vec<u64>,
-    /// Under `trace`, the node's own state as read.
+    /// In the paper's engine.
+    #[prost(message, optional, boxed, tag = "6")]
+    pub reading: Option<Box<Reading>>,
+    /// Under `trace` and in a run with faults, the node's own state as read.
     #[prost(bytes = "bytes", tag = "14")]
     pub old: Bytes,
-    /// Under `trace`, the state read of each neighbour.
+    /// Likewise, the state read of each neighbour.
     #[prost(bytes = "bytes", repeated, tag = "15")]
     pub read_states: Vec<Bytes>,
+}
+
+/// What a move read and when, from which its place among the writes follows.
+#[derive(Clone, PartialEq, Message)]
+pub struct Reading {
+    /// Of the node itself, and then of each neighbour.
+    #[prost(uint64, repeated, tag = "1")]
+    pub versions: Vec<u64>,
+    /// How long before the acknowledgement each read began, the last ended, and the put was sent.
+    #[prost(uint64, repeated, tag = "2")]
+    pub marks: Vec<u64>,
+    /// How many changes of the graph the client had followed.
+    #[prost(uint32, tag = "3")]
+    pub graph_changes: u32,
+    /// Only if the graph can change.
+    #[prost(uint32, repeated, tag = "4")]
+    pub neighbours: Vec<NodeId>,
 }
 
 /// How many gets and puts the client had completed by some time.
@@ -101,6 +169,8 @@ pub struct Sample {
 pub struct Journal {
     full: Vec<Bytes>,
     open: Vec<u8>,
+    /// The bytes of `open` that count towards [`CHUNK_BYTES`].
+    counted: usize,
 }
 
 pub fn nanos(time: Duration) -> u64 {
@@ -109,7 +179,22 @@ pub fn nanos(time: Duration) -> u64 {
 
 impl Journal {
     pub fn add_move(&mut self, write: Move) {
-        self.add(Chunk { moves: vec![write], ..Chunk::default() });
+        let mut entries = Chunk { moves: vec![write], ..Chunk::default() };
+        let reading = entries.moves[0].reading.take();
+        let counted = entries.encoded_len();
+        entries.moves[0].reading = reading;
+        self.add_counting(&entries, counted);
+    }
+
+    /// `nanos` is when the run's clock read zero, on this process's monotonic clock.
+    pub fn add_clock_start(&mut self, nanos: u64) {
+        static PROCESS: LazyLock<u64> = LazyLock::new(|| Env::real().unique());
+        let clock = Some(ClockStart { process: *PROCESS, nanos });
+        self.add_counting(&Chunk { clock, ..Chunk::default() }, 0);
+    }
+
+    pub fn add_section(&mut self, section: SectionEntry, notices: Vec<NoticeEntry>) {
+        self.add_counting(&Chunk { sections: vec![section], notices, ..Chunk::default() }, 0);
     }
 
     pub fn add_sample(&mut self, at: Duration, operations: u64) {
@@ -132,14 +217,20 @@ impl Journal {
     }
 
     fn add(&mut self, entries: Chunk) {
+        self.add_counting(&entries, entries.encoded_len());
+    }
+
+    fn add_counting(&mut self, entries: &Chunk, counted: usize) {
         self.open.extend(entries.encode_to_vec());
-        if self.open.len() >= CHUNK_BYTES {
+        self.counted += counted;
+        if self.counted >= CHUNK_BYTES || self.open.len() >= MOST_CHUNK_BYTES {
             self.close_chunk();
         }
     }
 
     /// Makes the entries so far available to [`oldest_chunk`](Self::oldest_chunk).
     pub fn close_chunk(&mut self) {
+        self.counted = 0;
         if !self.open.is_empty() {
             self.full.push(std::mem::take(&mut self.open).into());
         }

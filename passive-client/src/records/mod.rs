@@ -20,7 +20,11 @@ pub use condition::Condition;
 pub use counters::Counters;
 pub use graph_change::{Edge, GraphChange, graph_after};
 pub use instance::{decode_instance, encode_instance};
-pub use journal::{Alarm, Chunk, Journal, Move, Sample, StrikeEntry, nanos};
+#[cfg(test)]
+pub use journal::ClockStart;
+pub use journal::{
+    Alarm, Chunk, Journal, Move, NoticeEntry, Reading, Sample, SectionEntry, StrikeEntry, nanos,
+};
 pub use keys::{Keys, RUN_LIST, Slot, check_id, list_entry};
 pub use manifest::{CHUNK_BYTES, Manifest};
 pub use share::Share;

@@ -1,6 +1,10 @@
 //! What a report holds, section by section.
 
+use vlab_console::exit::describe;
+use vlab_experiment::results::Folder;
+
 use super::chart::Chart;
+use super::diagram::Diagram;
 use super::figures::Plotter;
 use super::request::{Abscissa, BENEFIT, Request, TIME_SHARE, VIEWS};
 use super::study::fields::{CONVERGENCE, CVF_RATE, FAULTS, MODE, RECOVERY, RIGHT_SHARE};
@@ -23,6 +27,8 @@ pub struct Section {
     pub heading: &'static str,
     pub charts: Vec<Chart>,
     pub tables: Vec<Table>,
+    /// The folder of a traced run, and one of its cvfs as SVG.
+    pub diagram: Option<(String, String)>,
     /// Whether its tables open only on a click.
     pub is_folded: bool,
 }
@@ -33,7 +39,13 @@ impl Section {
         charts: Vec<Chart>,
         tables: impl IntoIterator<Item = Option<Table>>,
     ) -> Self {
-        Self { heading, charts, tables: tables.into_iter().flatten().collect(), is_folded: false }
+        Self {
+            heading,
+            charts,
+            tables: tables.into_iter().flatten().collect(),
+            diagram: None,
+            is_folded: false,
+        }
     }
 }
 
@@ -62,12 +74,26 @@ impl Contents {
             Section::new("Benefit", Vec::new(), benefits),
             Section::new("Against each setting", trends, []),
             Section::new("Inside the runs", inside, []),
+            Section {
+                diagram: first_cvf(study, &mut left_out),
+                ..Section::new("The first cvf", Vec::new(), [])
+            },
             Section { is_folded: true, ..Section::new("More tables", Vec::new(), details) },
             Section::new("Warnings", Vec::new(), [tables::warnings(study, &left_out)]),
         ];
-        sections.retain(|section| !(section.charts.is_empty() && section.tables.is_empty()));
+        sections.retain(|section| {
+            !(section.charts.is_empty() && section.tables.is_empty() && section.diagram.is_none())
+        });
         Self { sections, left_out, undrawn }
     }
+}
+
+/// Of the first traced run that had any.
+fn first_cvf(study: &Study, left_out: &mut Vec<String>) -> Option<(String, String)> {
+    let run = study.runs().find(|run| run.result.spec.run.trace && run.outcome().cvfs > Some(0))?;
+    let trace = Folder::at(study.root.join(&run.folder)).read_trace();
+    let trace = trace.map_err(|error| left_out.push(describe(&error))).ok()??;
+    Some((run.folder.display().to_string(), Diagram::of_cvf(&trace, 1)?.svg()))
 }
 
 fn recovery(study: &Study, plotter: &Plotter<'_>) -> Section {

@@ -7,6 +7,7 @@ mod caveats;
 mod chart;
 mod compare;
 mod contents;
+mod diagram;
 mod escape;
 mod figures;
 mod header;
@@ -23,6 +24,7 @@ mod wrap;
 
 pub use chart::{LineChart, Scale};
 pub use contents::Contents;
+pub use diagram::Diagram;
 pub use publish::publish;
 pub use published::Published;
 pub use request::Request;

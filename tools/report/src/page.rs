@@ -89,6 +89,13 @@ impl Section {
             let figures: String = self.charts.iter().map(figure).collect();
             html += &format!("<div class=\"figures\">\n{figures}</div>\n");
         }
+        if let Some((folder, svg)) = &self.diagram {
+            html += &format!(
+                "<figure>{svg}<figcaption>From the run in {}. <code>vlab trace --cvfs</code> lists them all.\
+                 </figcaption></figure>\n",
+                xml(folder)
+            );
+        }
         for (index, found) in self.tables.iter().enumerate() {
             html +=
                 &table(found, !self.is_folded && (index == 0 || cells(found) <= MOST_OPEN_CELLS));

@@ -83,7 +83,7 @@ impl Cli {
             Command::Run(args) => run::run(*args, registry),
             Command::Rerun(args) => rerun::run(args, registry),
             Command::Report(args) => report::run(args),
-            Command::Trace(args) => trace::run(&args),
+            Command::Trace(args) => trace::run(&args, registry),
             Command::Program(args) => program::run(args, registry),
             Command::Load(args) => steps::load::run(*args, registry),
             Command::Proxy(args) => steps::proxy::run(*args, registry),

@@ -13,7 +13,7 @@ use vlab_console::{output, process};
 use vlab_experiment::results::{
     Folder, RunResult, differences, find_result_folders, format_seconds, print_result,
 };
-use vlab_experiment::spec::{Backend, Experiment, Hosts, Input};
+use vlab_experiment::spec::{Backend, Experiment, Hosts};
 use vlab_launch::sweep::{Job, Maker};
 use vlab_launch::{OpenFiles, check_hosts, look_at_cluster};
 
@@ -24,6 +24,9 @@ pub struct Args {
     /// Where the new results go [default: nowhere in virtual time, else a new folder under results/].
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Also write every move, for `vlab trace`.
+    #[arg(long, requires = "out")]
+    trace: bool,
     /// Start each role over ssh, as `vlab run --hosts` does.
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
@@ -126,17 +129,11 @@ impl Rerun<'_> {
 
 impl Args {
     async fn job(&self, original: &Folder, then: &Experiment, registry: &Registry) -> Outcome<Job> {
-        if !then.knows_its_files() {
-            return Err(Failure::bad_input(
-                "this result names a part file or a delay file by its path alone, so what the run read is unknown",
-            ));
+        let (mut spec, input) = original.read_experiment(then)?;
+        if self.trace && spec.run.changes_graph {
+            return Err(Failure::bad_input("--trace needs a graph that does not change"));
         }
-        let input = match original.read_input(then.run.clients).or_bad_input()? {
-            Some(kept) => kept,
-            None => Input::again(then)?,
-        };
-        input.check_is_of(then)?;
-        let mut spec = then.clone().with_script(original.read_script().or_bad_input()?)?;
+        spec.run.trace |= self.trace;
         input.admit(registry, &spec)?;
 
         let hosts = self.hosts.as_deref().map(Hosts::read).transpose()?;

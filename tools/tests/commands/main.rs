@@ -3,6 +3,7 @@
 mod adaptive;
 mod cluster;
 mod conformance;
+mod cvfs;
 mod defaults;
 mod faults;
 mod folders;

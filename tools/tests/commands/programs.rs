@@ -292,7 +292,7 @@ fn a_trace_has_every_move_and_shows_a_livelocks_cycle() {
     assert_eq!([&lyon[0]["read"][0]["node"], &lyon[0]["read"][0]["state"]], ["Dijon", "0"]);
     for words in ["trace r", "trace r --node Lyon"] {
         let story = desk.vlab(words).exits(0).out;
-        assert!(story.contains("stale: ") && story.contains("went round "), "{story}");
+        assert!(story.contains("overtaken") && story.contains("went round "), "{story}");
     }
     desk.vlab("trace r --node Metz").exits(2).says("no node");
 

@@ -14,7 +14,7 @@ use super::session::Session;
 use super::{fast, paper, rejoin, rollback};
 use crate::error::RunError;
 use crate::membership::Lease;
-use crate::records::{ClientReport, Counters, Phase, Report, Snapshot, Stays};
+use crate::records::{ClientReport, Counters, Phase, Report, Snapshot, Stays, nanos};
 use crate::spec::{Engine, Monitoring, Role};
 use crate::store::ControlStore;
 
@@ -182,6 +182,8 @@ impl Client {
         let clock = self.machine.polled.wait_for(|known| known.clock).await;
         let mut measured = session.measured();
         measured.clock = Some(clock);
+        let now = session.now();
+        measured.journal.add_clock_start(nanos(now.saturating_sub(clock.elapsed(now))));
         measured.report.clock_lag = clock.lag;
         if has_rejoined {
             // The predecessor may have moved a node after its last report, at any time until now.

@@ -5,6 +5,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use monitor::Reporter;
@@ -18,7 +19,7 @@ use super::sections::Sections;
 use super::session::{Basis, Session};
 use super::skip::Hints;
 use crate::error::RunError;
-use crate::records::{Record, Slot, Stays, Version, nanos};
+use crate::records::{Reading, Record, Slot, Stays, Version, nanos};
 use crate::spec::Monitoring;
 use crate::store::Access;
 use crate::{Dice, NodeId};
@@ -44,6 +45,8 @@ pub struct Engine<'a> {
     sections: Sections<'a>,
     dice: Dice,
     around: Vec<Record>,
+    /// When each read of this visit began, the last ended, and the put was sent.
+    marks: Vec<Duration>,
     /// Those of this sweep.
     stays: Stays,
 }
@@ -67,6 +70,7 @@ impl<'a> Engine<'a> {
             sections: Sections::new(store, reporter, observer),
             dice: session.dice(),
             around: Vec::new(),
+            marks: Vec::new(),
             stays: Stays::default(),
         }
     }
@@ -141,10 +145,13 @@ impl<'a> Engine<'a> {
                 Box::pin(self.sections.retire_locks_of_colored(&self.part, index, access)).await?;
             }
             let began = self.session.now();
-            let visit = match self.sections.enter(index, access).await? {
+            let inside = self.sections.enter(index, access).await?;
+            let entered = self.session.now();
+            let visit = match inside {
                 Some(_inside) => self.read_and_write(index, access).await?,
                 None => Visit::Aborted(Abort::Conflict),
             };
+            self.sections.note(index, entered, matches!(visit, Visit::Aborted(_)));
             self.sections.release(index, access).await?;
             let (Visit::Aborted(abort), Some(reporter)) = (visit, self.reporter) else {
                 return Ok(visit);
@@ -226,7 +233,10 @@ impl<'a> Engine<'a> {
         access: Access,
     ) -> Result<Option<Record>, RunError> {
         let _reading = self.session.timing(|counters| &mut counters.read_ns);
+        self.marks.clear();
+        self.marks.push(self.session.now());
         let own = self.store.get_node(node, access).await?;
+        self.marks.push(self.session.now());
         self.session.note_read(node, &own);
         self.around.clear();
         for &neighbour in neighbours {
@@ -234,6 +244,7 @@ impl<'a> Engine<'a> {
                 return Ok(None);
             }
             let record = self.store.get_node(neighbour, access).await?;
+            self.marks.push(self.session.now());
             self.around.push(self.no_older_than_written(neighbour, record));
         }
         Ok((!self.sections.is_noticed()).then_some(own))
@@ -274,9 +285,28 @@ impl<'a> Engine<'a> {
         }
         let version = self.put_node(index, &next, counter, access).await?;
         let read = || self.around.iter().map(|read| read.version.counter).collect();
-        let basis = session.spec().trace.then(|| Basis::of(&own, &self.around));
+        let basis = Some(self.basis(index, &own));
         session.note_move(index, version, &next, read, basis);
         Ok(Visit::Moved)
+    }
+
+    /// What the move that has just been acknowledged rested on.
+    fn basis(&self, index: usize, own: &Record) -> Basis {
+        let spec = self.session.spec();
+        let now = self.session.now();
+        let records = [own].into_iter().chain(&self.around);
+        let neighbours =
+            if spec.changes_graph { self.part.share.neighbours_of(index) } else { &[] };
+        let reading = Reading {
+            versions: records.map(|record| record.version.counter).collect(),
+            marks: self.marks.iter().map(|&mark| nanos(now - mark)).collect(),
+            graph_changes: self.session.measured().report.graph_changes,
+            neighbours: neighbours.to_vec(),
+        };
+        // A version tells the state that was read, unless a fault has written over it.
+        let needs_states = spec.trace || spec.times_recovery;
+        let states = if needs_states { Basis::of(own, &self.around) } else { Basis::default() };
+        Basis { reading: Some(Box::new(reading)), ..states }
     }
 
     /// The reporter, in strict mode only.
@@ -310,6 +340,7 @@ impl<'a> Engine<'a> {
         let slot = Slot::Node(node);
         let seen = self.store.read_version(slot, access).await?;
         let value = Bytes::copy_from_slice(state);
+        self.marks.push(self.session.now());
         let written = self.store.put_over(slot, value, seen, counter, access).await?;
         let version = Version::of(&written.clock);
         if let (Some(reporter), Some(latest)) = (self.reporter, &mut self.latest) {

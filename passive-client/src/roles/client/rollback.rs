@@ -30,6 +30,7 @@ pub fn new_reporter(run_id: &str, session: &Session) -> Reporter {
     settings.incarnation = session.incarnation;
     settings.shards = session.spec().monitors;
     settings.patience = session.spec().request_timeout();
+    settings.keeps_notices = session.spec().trace;
     Reporter::new(session.env.clone(), settings)
 }
 

@@ -1,6 +1,7 @@
 //! The critical section of a visit: its locks, their markers, and what the monitors hear of them.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use monitor::Reporter;
 
@@ -11,7 +12,7 @@ use super::part::Part;
 use super::rollback;
 use crate::NodeId;
 use crate::error::RunError;
-use crate::records::{Share, Slot, Writer};
+use crate::records::{NoticeEntry, SectionEntry, Share, Slot, Writer, nanos};
 use crate::spec::MonitorView;
 use crate::store::Access;
 
@@ -148,6 +149,30 @@ impl<'a> Sections<'a> {
             self.held += 1;
         }
         Ok(())
+    }
+
+    /// Under `trace`, journals the current visit, which ends now, and the notices since the last.
+    pub fn note(&self, index: usize, entered: Duration, is_aborted: bool) {
+        let session = &self.store.session;
+        if !session.spec().trace || self.locks[index].is_empty() {
+            return;
+        }
+        let notices = self.reporter.map(Reporter::take_notices).unwrap_or_default();
+        let mut measured = session.measured();
+        let notices = notices.iter().map(|notice| NoticeEntry {
+            attempt: notice.attempt,
+            nanos: nanos(measured.elapsed(notice.at)),
+        });
+        let notices = notices.collect();
+        let section = SectionEntry {
+            node: session.nodes[index],
+            first_attempt: self.first_attempt,
+            next_attempt: self.next_attempt,
+            entered_nanos: nanos(measured.elapsed(entered)),
+            left_nanos: nanos(measured.elapsed(session.now())),
+            is_aborted,
+        };
+        measured.journal.add_section(section, notices);
     }
 
     pub async fn release(&mut self, index: usize, access: Access) -> Result<(), RunError> {

@@ -16,7 +16,8 @@ use super::part::{ChangingGraph, Part};
 use super::predicates::TermReporter;
 use crate::membership::{Clock, History};
 use crate::records::{
-    ClientReport, Counters, Journal, Keys, Manifest, Move, Record, Stays, Version, Writer, nanos,
+    ClientReport, Counters, Journal, Keys, Manifest, Move, Reading, Record, Stays, Version, Writer,
+    nanos,
 };
 use crate::spec::RunSpec;
 use crate::store::ControlStore;
@@ -62,11 +63,12 @@ pub struct Measured {
     moves_before_sweep: u64,
 }
 
-/// The states on which a move rested, for a trace.
+/// What a move rested on.
 #[derive(Clone, Default)]
 pub struct Basis {
     pub old: Bytes,
     pub around: Vec<Bytes>,
+    pub reading: Option<Box<Reading>>,
 }
 
 impl Basis {
@@ -76,7 +78,7 @@ impl Basis {
 
     pub fn of_states<'a>(own: Stored<'_>, around: impl Iterator<Item = Stored<'a>>) -> Self {
         let copy = |state: Stored<'_>| Bytes::copy_from_slice(state.unwrap_or_default());
-        Self { old: copy(own), around: around.map(copy).collect() }
+        Self { old: copy(own), around: around.map(copy).collect(), reading: None }
     }
 }
 
@@ -243,7 +245,7 @@ impl Session {
             JOURNALED_MOVES_PER_NODE
         };
         if audit || report.journaled_moves < per_node * self.nodes.len() as u64 {
-            let Basis { old, around } = basis.unwrap_or_default();
+            let Basis { old, around, reading } = basis.unwrap_or_default();
             journal.add_move(Move {
                 nanos: nanos(at),
                 node,
@@ -252,6 +254,7 @@ impl Session {
                 read: if audit { read() } else { Vec::new() },
                 old,
                 read_states: around,
+                reading,
             });
             report.journaled_moves += 1;
         } else {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::figures::{Figures, Verdict};
 use super::steady::SteadyFault;
 use super::timeline::Timeline;
-use super::trace::TraceLine;
+use super::trace::Trace;
 use crate::records::StrikeEntry;
 use crate::{Column, Graph, NodeId};
 
@@ -42,7 +42,7 @@ pub struct Collected {
     /// The answer, if it terminated.
     pub columns: Vec<Column>,
     /// Every move, under `trace`.
-    pub trace: Option<Vec<TraceLine>>,
+    pub trace: Option<Trace>,
     /// Gets and puts a second, over time.
     pub throughput: Vec<(Duration, f64)>,
     /// Enabled nodes, over time.

@@ -35,8 +35,9 @@ pub enum Verdict {
 #[serde(default)]
 #[expect(missing_docs)]
 pub struct Figures {
-    /// To the end of the run, the detector's delay included.
-    #[serde(flatten)]
+    /// To the end of the run, the detector's delay included. They are read apart, because serde_json's
+    /// arbitrary precision refuses a number such as `1e-05` in a flattened struct.
+    #[serde(flatten, skip_deserializing)]
     pub whole_run: Counts,
     pub verdict: Verdict,
     pub reason: Option<String>,
@@ -80,6 +81,14 @@ pub struct Figures {
     pub detection_p99_ms: Option<f64>,
     /// The monitors that died, restarted or could not be reached.
     pub lost_monitors: Vec<u32>,
+    /// Moves that the program could not have made in the true state. The next two add up to it.
+    pub cvfs: Option<u64>,
+    pub cvfs_stale_replica: Option<u64>,
+    pub cvfs_overtaken: Option<u64>,
+    /// Those that rest on an order which the skew between two processes' clocks could reverse.
+    pub close_cvfs: Option<u64>,
+    /// Why they were not counted.
+    pub cvfs_unknown: Option<String>,
     pub stale_writes: Option<u64>,
     pub write_conflicts: Option<u64>,
     pub close_conflicts: Option<u64>,

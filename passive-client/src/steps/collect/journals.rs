@@ -1,4 +1,5 @@
-//! What is worked out from the journals: the curves, the audit, the violations and the timeline.
+//! What is worked out from the journals: the cvfs, the trace, the curves, the audit,
+//! the violations and the timeline.
 
 use std::time::Duration;
 
@@ -7,146 +8,218 @@ use passive_program::Value;
 use super::audit::Audit;
 use super::collected::{Collected, Struck};
 use super::curves;
+use super::cvfs::{self, Cause, Finding};
 use super::figures::Figures;
+use super::order::{Order, Sources};
 use super::replay::Events;
 use super::steady::SteadyFault;
 use super::timeline::Timeline;
+use super::trace::{NameOf, Trace};
 use super::violations::Evidence;
 use crate::error::RunError;
 use crate::membership::{Liveness, Members};
-use crate::records::{Alarm, Chunk, GraphChange, Manifest, Move, Sample};
-use crate::spec::Role;
+use crate::records::{Chunk, GraphChange, Manifest};
+use crate::spec::{Engine, Role};
 use crate::store::{ControlStore, Topology};
 
 /// The clients' journals together.
 #[derive(Default)]
-struct Journals {
-    moves: Vec<Move>,
-    samples: Vec<Vec<Sample>>,
+pub struct Journals {
+    clients: Vec<(u32, Chunk)>,
+    faults: Chunk,
+    /// Empty if the run journals no moves.
+    first_states: Vec<Value>,
     /// From when moves may be missing, because a client died or a chunk was lost.
     gap: Option<Duration>,
     /// When the first of them was full.
     full: Option<Duration>,
-    alarms: Vec<Alarm>,
     /// The first gap or end in the journals of the nodes that a predicate names.
     terms_known_until: Option<Duration>,
 }
 
-async fn read(
-    control: &ControlStore,
-    members: &Members,
-    is_watched: bool,
-) -> Result<Journals, RunError> {
-    let mut all = Journals::default();
-    let earlier = |a: Option<Duration>, b: Option<Duration>| a.into_iter().chain(b).min();
-    for (id, report) in members.clients() {
-        let journal = control.read_whole_journal(id).await?;
-        let saw_the_end = match members.liveness(Role::Client(id)) {
-            Liveness::Left => true,
-            Liveness::Live => is_watched,
-            _ => false,
-        };
-        let gap = match report.journal_gap {
-            Some(gap) => Some(gap),
-            None if !saw_the_end => Some(report.journal_stored_until),
-            None if report.has_rejoined => Some(Duration::ZERO),
-            None => {
-                (journal.moves.len() as u64 != report.journaled_moves).then_some(Duration::ZERO)
+impl Journals {
+    pub async fn read(
+        control: &ControlStore,
+        first_topology: &Topology,
+        members: &Members,
+        has_terminated: bool,
+    ) -> Result<Self, RunError> {
+        let is_watched = control.spec().watch && has_terminated;
+        let mut all = Self::default();
+        let earlier = |a: Option<Duration>, b: Option<Duration>| a.into_iter().chain(b).min();
+        for (id, report) in members.clients() {
+            let journal = control.read_whole_journal(id).await?;
+            let saw_the_end = match members.liveness(Role::Client(id)) {
+                Liveness::Left => true,
+                Liveness::Live => is_watched,
+                _ => false,
+            };
+            let gap = match report.journal_gap {
+                Some(gap) => Some(gap),
+                None if !saw_the_end => Some(report.journal_stored_until),
+                None if report.has_rejoined => Some(Duration::ZERO),
+                None => {
+                    (journal.moves.len() as u64 != report.journaled_moves).then_some(Duration::ZERO)
+                }
+            };
+            all.gap = earlier(all.gap, gap);
+            all.full = earlier(all.full, report.journal_end);
+            if report.has_terms {
+                all.terms_known_until =
+                    earlier(all.terms_known_until, earlier(gap, report.journal_end));
             }
+            all.clients.push((id, journal));
+        }
+        all.faults = control.read_whole_journal(control.fault_journal()).await?;
+        if control.manifest.journals_moves() {
+            all.first_states = first_states(control, first_topology, &all.faults)?;
+        }
+        Ok(all)
+    }
+
+    /// Counts the cvfs into `figures`, and gives the trace if the run asks for one.
+    pub fn judge_moves(
+        &self,
+        control: &ControlStore,
+        first_topology: &Topology,
+        changes: &[GraphChange],
+        name: NameOf<'_>,
+        figures: &mut Figures,
+    ) -> Option<Trace> {
+        let spec = control.spec();
+        let hindrance = if spec.plan().engine == Engine::Fast {
+            Some("`fast` makes many moves for one write, and journals only the write")
+        } else if self.gap.is_some() || !figures.counters_complete {
+            Some("a client's journal has a gap")
+        } else if self.full.is_some() {
+            Some("a client's journal was full; --audit lifts that limit")
+        } else {
+            None
         };
-        all.gap = earlier(all.gap, gap);
-        all.full = earlier(all.full, report.journal_end);
-        if report.has_terms {
-            all.terms_known_until =
-                earlier(all.terms_known_until, earlier(gap, report.journal_end));
+        figures.cvfs_unknown = hindrance.map(str::to_owned);
+        if hindrance.is_some() && !spec.trace {
+            return None;
         }
-        all.alarms.extend(journal.alarms);
-        all.moves.extend(journal.moves);
-        all.samples.push(journal.samples);
-    }
-    Ok(all)
-}
-
-/// `last_change` is that of a run that has terminated. A journal with a hole would falsify the
-/// curves and the audit, so they are then left out.
-pub async fn replay(
-    control: &ControlStore,
-    first_topology: &Topology,
-    changes: &[GraphChange],
-    members: &Members,
-    last_change: Option<Duration>,
-    outcome: &mut Collected,
-) -> Result<(), RunError> {
-    let spec = control.spec();
-    let figures = &mut outcome.figures;
-    let elapsed = figures.elapsed();
-    let end = last_change.unwrap_or(elapsed);
-    let Journals { moves, samples, gap, full, alarms, terms_known_until } =
-        read(control, members, spec.watch && last_change.is_some()).await?;
-    let faults = control.read_whole_journal(control.fault_journal()).await?;
-    outcome.strikes = faults.strikes.iter().map(Struck::of).collect();
-    let is_whole = gap.is_none() && figures.counters_complete;
-    if is_whole {
-        outcome.throughput = curves::throughput(&samples, end);
-        if spec.audit
-            && let Some(audit) = Audit::of(first_topology.reach(), &moves, figures.start_skew())
-        {
-            figures.stale_writes = Some(audit.stale_writes);
-            figures.write_conflicts = Some(audit.conflicts);
-            figures.close_conflicts = Some(audit.close_conflicts);
+        let order = Order::of(Sources {
+            clients: &self.clients,
+            faults: &self.faults,
+            first_states: &self.first_states,
+            reach: first_topology.reach(),
+            changes_graph: spec.changes_graph,
+            waits_for_replicas: spec.quorum_for(control.lab.replica_count()).1 > 1,
+            skew: figures.start_skew(),
+        });
+        let mut findings = Vec::new();
+        if hindrance.is_none() {
+            match cvfs::find(&order, first_topology, changes) {
+                Ok(found) => {
+                    count_cvfs(&found, figures);
+                    findings = found;
+                }
+                Err(why) => figures.cvfs_unknown = Some(why),
+            }
         }
-    } else if !elapsed.is_zero() {
-        let warning = "a client's journal has a gap, so there are no curves and no audit";
-        figures.warnings.push(warning.to_owned());
+        spec.trace.then(|| Trace::of(&order, &findings, name))
     }
 
-    if !control.manifest.journals_moves() {
-        return Ok(());
-    }
-    let first_states = first_states(control, first_topology, &faults)?;
-    let mut writes: Vec<_> = moves.into_iter().map(|write| (write, false)).collect();
-    writes.extend(faults.moves.into_iter().map(|write| (write, true)));
-    writes.sort_by_key(|(write, _)| (write.nanos, write.version));
-    let events = Events { first_topology, first_states, writes, changes };
-    if is_whole {
-        outcome.enabled = curves::enabled(events.replay(), full.unwrap_or(end).min(end))?;
-    }
-    let cut_short = last_change.is_none().then_some(elapsed);
-    // A run that never started has watched nothing.
-    if !elapsed.is_zero() {
-        let skew = figures.start_skew();
-        let evidence = Evidence { alarms, known_until: terms_known_until, cut_short, skew };
-        report_violations(&evidence, &control.manifest, &events, figures);
-    }
-    if !spec.times_recovery {
-        return Ok(());
-    }
+    /// `last_change` is that of a run that has terminated. A journal with a hole would falsify the
+    /// curves and the audit, so they are then left out.
+    pub fn replay(
+        self,
+        control: &ControlStore,
+        first_topology: &Topology,
+        changes: &[GraphChange],
+        last_change: Option<Duration>,
+        outcome: &mut Collected,
+    ) -> Result<(), RunError> {
+        let spec = control.spec();
+        let figures = &mut outcome.figures;
+        let elapsed = figures.elapsed();
+        let end = last_change.unwrap_or(elapsed);
+        let Self { clients, faults, first_states, gap, full, terms_known_until } = self;
+        let (mut moves, mut samples, mut alarms) = (Vec::new(), Vec::new(), Vec::new());
+        for (_, journal) in clients {
+            moves.extend(journal.moves);
+            samples.push(journal.samples);
+            alarms.extend(journal.alarms);
+        }
+        outcome.strikes = faults.strikes.iter().map(Struck::of).collect();
+        let is_whole = gap.is_none() && figures.counters_complete;
+        if is_whole {
+            outcome.throughput = curves::throughput(&samples, end);
+            if spec.audit
+                && let Some(audit) = Audit::of(first_topology.reach(), &moves, figures.start_skew())
+            {
+                figures.stale_writes = Some(audit.stale_writes);
+                figures.write_conflicts = Some(audit.conflicts);
+                figures.close_conflicts = Some(audit.close_conflicts);
+            }
+        } else if !elapsed.is_zero() {
+            let warning = "a client's journal has a gap, so there are no curves and no audit";
+            figures.warnings.push(warning.to_owned());
+        }
 
-    let calm = curves::calm_periods(events.replay())?;
-    let known_until = [gap, full, cut_short].into_iter().flatten().min();
-    if let Some(full) = full {
-        let seconds = full.as_secs_f64();
-        figures.warnings.push(format!(
+        if !control.manifest.journals_moves() {
+            return Ok(());
+        }
+        let mut writes: Vec<_> = moves.into_iter().map(|write| (write, false)).collect();
+        writes.extend(faults.moves.into_iter().map(|write| (write, true)));
+        writes.sort_by_key(|(write, _)| (write.nanos, write.version));
+        let events = Events { first_topology, first_states, writes, changes };
+        if is_whole {
+            outcome.enabled = curves::enabled(events.replay(), full.unwrap_or(end).min(end))?;
+        }
+        let cut_short = last_change.is_none().then_some(elapsed);
+        // A run that never started has watched nothing.
+        if !elapsed.is_zero() {
+            let skew = figures.start_skew();
+            let evidence = Evidence { alarms, known_until: terms_known_until, cut_short, skew };
+            report_violations(&evidence, &control.manifest, &events, figures);
+        }
+        if !spec.times_recovery {
+            return Ok(());
+        }
+
+        let calm = curves::calm_periods(events.replay())?;
+        let known_until = [gap, full, cut_short].into_iter().flatten().min();
+        if let Some(full) = full {
+            let seconds = full.as_secs_f64();
+            figures.warnings.push(format!(
             "a client's journal was full at {seconds:.1} s, so later recoveries are not measured"
         ));
-    }
-    for strike in &faults.strikes {
-        let Some(lasting) = strike.steady_nanos.filter(|&nanos| nanos > 0) else { continue };
-        let began = Duration::from_nanos(strike.began_nanos);
-        let ended = began + Duration::from_nanos(lasting);
-        if known_until.is_none_or(|known| ended <= known) {
-            outcome.steady.push((strike.fault, SteadyFault::shares(began..ended, &events, &calm)?));
         }
+        for strike in &faults.strikes {
+            let Some(lasting) = strike.steady_nanos.filter(|&nanos| nanos > 0) else { continue };
+            let began = Duration::from_nanos(strike.began_nanos);
+            let ended = began + Duration::from_nanos(lasting);
+            if known_until.is_none_or(|known| ended <= known) {
+                outcome
+                    .steady
+                    .push((strike.fault, SteadyFault::shares(began..ended, &events, &calm)?));
+            }
+        }
+        let moves = events.writes.iter().filter(|(_, is_fault)| !is_fault);
+        outcome.timeline = Some(Timeline {
+            calm,
+            moves: moves
+                .map(|(write, _)| (Duration::from_nanos(write.nanos), write.node))
+                .collect(),
+            known_until,
+            first_graph: first_topology.graph.clone(),
+            changes: changes.to_vec(),
+        });
+        Ok(())
     }
-    let moves = events.writes.iter().filter(|(_, is_fault)| !is_fault);
-    outcome.timeline = Some(Timeline {
-        calm,
-        moves: moves.map(|(write, _)| (Duration::from_nanos(write.nanos), write.node)).collect(),
-        known_until,
-        first_graph: first_topology.graph.clone(),
-        changes: changes.to_vec(),
-    });
-    Ok(())
+}
+
+fn count_cvfs(findings: &[Finding<'_>], figures: &mut Figures) {
+    let cvfs: Vec<_> = findings.iter().filter(|finding| finding.cvf.is_some()).collect();
+    let stale = cvfs.iter().filter(|finding| finding.cvf == Some(Cause::StaleReplica)).count();
+    let close = cvfs.iter().filter(|finding| finding.misses.iter().any(|miss| miss.is_close));
+    figures.close_cvfs = Some(close.count() as u64);
+    figures.cvfs = Some(cvfs.len() as u64);
+    figures.cvfs_stale_replica = Some(stale as u64);
+    figures.cvfs_overtaken = Some((cvfs.len() - stale) as u64);
 }
 
 fn report_violations(

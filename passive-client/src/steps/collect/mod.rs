@@ -3,8 +3,10 @@
 mod audit;
 mod collected;
 mod curves;
+mod cvfs;
 mod figures;
 mod journals;
+mod order;
 mod replay;
 mod steady;
 mod timeline;
@@ -13,18 +15,20 @@ mod trace;
 mod violations;
 
 pub use collected::{Collected, Struck};
+pub use cvfs::Cause;
 pub use figures::{Counts, Figures, TimeShare, Verdict};
 pub use steady::SteadyFault;
 pub use timeline::{Disturbance, Recovery, Timeline, spread};
-pub use trace::{NameOf, ReadState, TraceLine};
+pub use trace::{FirstState, NameOf, ReadState, Sight, Trace, TraceLine, TracedSection};
 pub use violations::{PredicateReport, Violation};
 
+use self::journals::Journals;
 use crate::error::RunError;
 use crate::membership::{self, Liveness, Members};
 use crate::records::{Command, Ending, Record, fingerprint};
 use crate::spec::Role;
 use crate::store::{ControlStore, Topology};
-use crate::{Answer, Check, Column, Graph, ProgramError, Registry};
+use crate::{Answer, Check, Column, ProgramError, Registry};
 
 /// `last_seen` stands in for the roles' records if the store has died.
 pub async fn collect(
@@ -81,6 +85,9 @@ pub async fn collect(
         Err(error) => figures.warnings.push(format!("the journals could not be read: {error}")),
         Ok(()) => {}
     }
+    if figures.cvfs.is_none() {
+        figures.cvfs_unknown.get_or_insert_with(|| "the journals could not be read".to_owned());
+    }
     Ok(outcome)
 }
 
@@ -99,11 +106,14 @@ async fn read_records(
 ) -> Result<(), RunError> {
     let figures = &mut outcome.figures;
     let first = control.first_topology(control.program(registry)?).await?;
-    if control.spec().trace {
-        outcome.trace = Some(read_trace(control, first.reach(), name).await?);
-    }
     let mut changes = control.lab.brief_retry().run(|| control.read_graph_changes(0)).await?;
     changes.retain(|change| change.time() <= figures.elapsed());
+    let last_change = command.termination.as_ref().map(|found| found.last_change);
+    // An answer needs no journals, and a trace is of most use where there is no answer.
+    let journals = Journals::read(control, &first, members, last_change.is_some()).await;
+    if let Ok(journals) = &journals {
+        outcome.trace = journals.judge_moves(control, &first, &changes, name, figures);
+    }
     let changed = (!changes.is_empty()).then(|| first.after(&changes)).transpose()?;
     let Topology { graph, rules, .. } = changed.as_ref().unwrap_or(&first);
     if control.spec().changes_graph {
@@ -144,8 +154,7 @@ async fn read_records(
             _ => answers.columns,
         };
     }
-    let last_change = command.termination.as_ref().map(|found| found.last_change);
-    journals::replay(control, &first, &changes, members, last_change, outcome).await
+    journals?.replay(control, &first, &changes, last_change, outcome)
 }
 
 /// The answer of a program that names no columns.
@@ -161,18 +170,4 @@ fn value_column(values: &[Answer], name: NameOf<'_>) -> Column {
 pub async fn strikes(control: &ControlStore) -> Result<Vec<Struck>, RunError> {
     let journal = control.read_whole_journal(control.fault_journal()).await?;
     Ok(journal.strikes.iter().map(Struck::of).collect())
-}
-
-async fn read_trace(
-    control: &ControlStore,
-    graph: &Graph,
-    name: NameOf<'_>,
-) -> Result<Vec<TraceLine>, RunError> {
-    let mut moves = Vec::new();
-    for writer in 0..=control.fault_journal() {
-        let client = (writer != control.fault_journal()).then_some(writer);
-        let journal = control.read_whole_journal(writer).await?;
-        moves.extend(journal.moves.into_iter().map(|write| (client, write)));
-    }
-    Ok(trace::of(graph, moves, name))
 }

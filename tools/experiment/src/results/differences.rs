@@ -1,12 +1,15 @@
 //! Whether two folders hold the same figures.
 
-use serde_json::Value;
+use passive_client::run::Trace;
+use serde_json::{Value, json};
 
 use super::Folder;
 
 /// Words, real times, the lab's own traffic, and what says who made the result and why.
 const NO_FIGURES: &[&str] = &[
     "reason",
+    "cvfs_unknown",
+    "trace",
     "warnings",
     "wall_s",
     "load_s",
@@ -32,7 +35,23 @@ pub fn differences(original: &Folder, repeated: &Folder) -> anyhow::Result<Vec<S
     found.extend(
         original.files_differing_from(repeated).into_iter().map(|name| format!("{name} differs")),
     );
+    if let Some(then) = original.read_trace()?
+        && Some(moves_of(&then)) != repeated.read_trace()?.as_ref().map(moves_of)
+    {
+        found.push("trace.jsonl differs".to_owned());
+    }
     Ok(found)
+}
+
+/// What every release has recorded of the moves, in an order that does not depend on the release.
+fn moves_of(trace: &Trace) -> Vec<String> {
+    let moves = trace.lines.iter().map(|line| {
+        let read: Vec<_> = line.read.iter().map(|it| (&it.node, &it.state, &it.current)).collect();
+        json!([line.time_s, line.client, line.node, line.old, line.new, read]).to_string()
+    });
+    let mut moves: Vec<_> = moves.collect();
+    moves.sort_unstable();
+    moves
 }
 
 fn compare(name: &str, then: &Value, now: &Value, found: &mut Vec<String>) {
@@ -47,6 +66,8 @@ fn compare(name: &str, then: &Value, now: &Value, found: &mut Vec<String>) {
                 compare(&format!("{name}[{place}]"), then, now, found);
             }
         }
+        // What was not known then, as the cvfs of a full journal are without a trace, cannot differ.
+        (Value::Null, _) if name.contains("cvfs") => {}
         // Another program may have saved 1.0 as 1.
         _ if then == now || (then.is_f64() || now.is_f64()) && then.as_f64() == now.as_f64() => {}
         _ => found.push(format!("{name} was {then} and is {now}")),

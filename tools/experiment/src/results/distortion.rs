@@ -85,12 +85,12 @@ mod tests {
         let way = json!({
             "chunks": 1000, "asked_ms": {"mean": asked_ms / 2.0}, "late_ms": {"mean": late_ms / 2.0},
         });
-        let mut figures = serde_json::from_value(json!({
-            "gets": 1000,
+        let mut figures: Figures = serde_json::from_value(json!({
             "elapsed_s": asked_ms + late_ms + server_ms,
             "proxies": [{"links": [{"up": way, "down": way}, {"name": "unused"}]}],
         }))
         .unwrap();
+        figures.whole_run.gets = 1000;
         let mut spec = Experiment::default();
         spec.run.clients = 1;
         judge(&spec, &mut figures);

@@ -3,9 +3,10 @@
 use std::io::{self, BufRead, Write};
 
 use anyhow::Context;
-use passive_client::run::{Collected, TraceLine};
+use passive_client::run::Collected;
 use passive_client::{Column, Graph, NodeId};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use vlab_graphs::csv_cell;
 
 use crate::spec::Names;
@@ -42,9 +43,11 @@ pub fn write_json_lines(out: &mut dyn Write, lines: &[impl Serialize]) -> io::Re
     lines.iter().try_for_each(|line| writeln!(out, "{}", serde_json::to_string(line)?))
 }
 
-pub fn read_trace(file: impl BufRead) -> anyhow::Result<Vec<TraceLine>> {
+pub fn read_json_lines<T: DeserializeOwned>(file: impl BufRead) -> anyhow::Result<Vec<T>> {
     let lines = (1..).zip(file.lines()).map(|(number, line): (u64, _)| {
-        serde_json::from_str(&line?).with_context(|| format!("line {number} is no move"))
+        // From text, serde_json's arbitrary precision garbles the numbers of a flattened struct.
+        let parsed = serde_json::from_str(&line?).and_then(serde_json::from_value);
+        parsed.with_context(|| format!("line {number} is damaged"))
     });
     lines.collect()
 }

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Context;
-use passive_client::run::{Collected, TraceLine};
+use passive_client::run::{Collected, Trace};
+use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 use vlab_console::exit::{Failure, OrBadInput, Outcome};
 
@@ -22,12 +23,25 @@ const CURVES: &str = "curves.csv";
 const INPUT: &str = "input.json.gz";
 const SCRIPT: &str = "program.star";
 const TRACE: &str = "trace.jsonl";
+const FIRST_STATES: &str = "trace-start.jsonl";
+const SECTIONS: &str = "trace-sections.jsonl";
 const FINAL_GRAPH: &str = "final-graph.csv";
 const WATCHED: &str = "watched.jsonl";
 const COMMAND: &str = "command.txt";
 /// Every file that a result may have. One that is there beforehand would pass for the result's.
-const FILES: &[&str] =
-    &[ANSWER, CURVES, INPUT, SCRIPT, TRACE, FINAL_GRAPH, WATCHED, COMMAND, RESULT];
+const FILES: &[&str] = &[
+    ANSWER,
+    CURVES,
+    INPUT,
+    SCRIPT,
+    TRACE,
+    FIRST_STATES,
+    SECTIONS,
+    FINAL_GRAPH,
+    WATCHED,
+    COMMAND,
+    RESULT,
+];
 const LOGS: &str = "logs";
 /// Starts the name of a file that is being written.
 const PARTIAL: &str = ".partial-";
@@ -116,13 +130,19 @@ impl Folder {
         format!("{} is not a result", self.0.join(RESULT).display())
     }
 
-    /// `None` if the run kept no copy of its input.
-    pub fn read_input(&self, clients: u32) -> anyhow::Result<Option<Input>> {
-        self.read_if_there(INPUT, |path| kept_input::read(File::open(path)?, clients))
-    }
-
-    pub fn read_script(&self) -> anyhow::Result<Option<String>> {
-        self.read_if_there(SCRIPT, |path| Ok(read_script(path)?))
+    /// The result's settings `then` with their script, and the input that the run had.
+    pub fn read_experiment(&self, then: &Experiment) -> Outcome<(Experiment, Input)> {
+        if !then.knows_its_files() {
+            return Err(Failure::bad_input(
+                "this result names a part file or a delay file by its path alone, so what the run read is unknown",
+            ));
+        }
+        let clients = then.run.clients;
+        let kept = self.read_if_there(INPUT, |path| kept_input::read(File::open(path)?, clients));
+        let input = kept.or_bad_input()?.map_or_else(|| Input::again(then), Ok)?;
+        input.check_is_of(then)?;
+        let script = self.read_if_there(SCRIPT, |path| Ok(read_script(path)?)).or_bad_input()?;
+        Ok((then.clone().with_script(script)?, input))
     }
 
     /// `None` for an older result.
@@ -130,8 +150,18 @@ impl Folder {
         MadeBy::parse(&fs::read_to_string(self.0.join(COMMAND)).ok()?)
     }
 
-    pub fn read_trace(&self) -> anyhow::Result<Option<Vec<TraceLine>>> {
-        self.read_if_there(TRACE, |path| files::read_trace(BufReader::new(File::open(path)?)))
+    /// An older trace has its lines only.
+    pub fn read_trace(&self) -> anyhow::Result<Option<Trace>> {
+        let Some(lines) = self.read_lines(TRACE)? else { return Ok(None) };
+        Ok(Some(Trace {
+            lines,
+            first_states: self.read_lines(FIRST_STATES)?.unwrap_or_default(),
+            sections: self.read_lines(SECTIONS)?.unwrap_or_default(),
+        }))
+    }
+
+    fn read_lines<T: DeserializeOwned>(&self, name: &str) -> anyhow::Result<Option<Vec<T>>> {
+        self.read_if_there(name, |path| files::read_json_lines(BufReader::new(File::open(path)?)))
     }
 
     fn read_if_there<T>(
@@ -144,13 +174,13 @@ impl Folder {
         contents.with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// The files besides `result.json` that hold figures, and that differ in `other`.
+    /// The tables that differ in `other`.
     pub fn files_differing_from(&self, other: &Self) -> Vec<&'static str> {
         let differs = |name: &&str| {
             let ours = fs::read(self.0.join(name));
             ours.is_ok() && ours.ok() != fs::read(other.0.join(name)).ok()
         };
-        [ANSWER, CURVES, TRACE].into_iter().filter(differs).collect()
+        [ANSWER, CURVES].into_iter().filter(differs).collect()
     }
 
     /// Reserves the folder, or refuses because it has a result or a file named like one of a result's.
@@ -305,8 +335,14 @@ impl Reserved {
         if let Some(script) = &spec.run.script {
             staged.push((SCRIPT, folder.filled(|out| out.write_all(script.as_bytes()))?));
         }
-        if let Some(moves) = &collected.trace {
-            staged.push((TRACE, folder.filled(|out| files::write_json_lines(out, moves))?));
+        if let Some(Trace { first_states, lines, sections }) = &collected.trace {
+            staged.push((TRACE, folder.filled(|out| files::write_json_lines(out, lines))?));
+            let first_states = folder.filled(|out| files::write_json_lines(out, first_states))?;
+            staged.push((FIRST_STATES, first_states));
+            if !sections.is_empty() {
+                staged
+                    .push((SECTIONS, folder.filled(|out| files::write_json_lines(out, sections))?));
+            }
         }
         if !collected.columns.is_empty() {
             let answer =

@@ -1,6 +1,6 @@
 //! `result.json`. Fields may be added, never renamed; what was not measured is null.
 
-use passive_client::run::{Figures, Verdict};
+use passive_client::run::{Counts, Figures, Verdict};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use vlab_console::exit::Exit;
@@ -50,7 +50,8 @@ impl RunResult {
             anyhow::bail!("it has no field `{name}`");
         }
         let spec = Experiment::from_fields(fields)?;
-        let mut outcome = Figures::deserialize(fields)?;
+        let mut outcome =
+            Figures { whole_run: Counts::deserialize(fields)?, ..Figures::deserialize(fields)? };
         // An older result has the counters, and not the judgement.
         if fields.get("distorted").is_none() {
             distortion::judge(&spec, &mut outcome);

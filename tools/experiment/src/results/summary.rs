@@ -91,13 +91,17 @@ fn details(RunResult { spec, outcome, .. }: &RunResult) -> String {
         (false_alarms, "false alarms"),
         (aborts, "aborts"),
         (switches, "switches"),
-        (outcome.stale_writes, "stale writes"),
+        (outcome.cvfs, "cvfs"),
+        (outcome.stale_writes, "writes on a superseded state"),
     ];
     for (count, name) in optional {
         text.extend(count.map(|count| format!(", {count} {name}")));
     }
     if outcome.at_convergence.is_none() {
         text += " in the whole run";
+    }
+    if let Some(close @ 1..) = outcome.close_cvfs {
+        text += &format!("\n  {close} of the cvfs rest on an order that clock skew could reverse");
     }
     text.extend(outcome.watched_predicates.iter().map(predicate));
     let mut faults: Vec<&str> = Vec::new();
