@@ -161,6 +161,7 @@ impl Args {
             }
             spec.setup.backend = backend;
             spec.setup.servers = facts.nodes.len();
+            spec.setup.cluster = Some(facts.description);
             spec.setup.store = Some(facts.store);
         }
         OpenFiles::check_for_owner(&spec)?;
@@ -170,7 +171,7 @@ impl Args {
         }
         Ok(Job {
             name: spec.run.mode.to_string(),
-            spec,
+            spec: spec.made_here(),
             input: Arc::new(input),
             cluster,
             hosts,

@@ -17,10 +17,10 @@ use std::time::Duration;
 use draw::{FIRST_LARGE, Schedule};
 use passive_client::Registry;
 use passive_client::planted::{Bug, PLANTED};
-use passive_client::run::Verdict;
+use passive_client::run::{Monitoring, Verdict};
 use tokio_util::sync::CancellationToken;
 use vlab_console::exit::{Outcome, describe};
-use vlab_experiment::spec::{Backend, Environment, Inputs};
+use vlab_experiment::spec::{Backend, Environment, Experiment, Inputs};
 use voldemort_proto::env::sim::Sim;
 use watch::Watched;
 
@@ -63,6 +63,11 @@ fn play(schedule: &Schedule) -> Outcome<Vec<String>> {
         sim.host("bystander").sleep(AFTERMATH).await;
 
         let mut broken = watched.findings();
+        if forbids_cvfs(&spec)
+            && let Some(count @ 1..) = figures.cvfs
+        {
+            broken.push(format!("{count} moves were cvfs"));
+        }
         match figures.verdict {
             Verdict::Converged if watched.saw_termination() => {}
             Verdict::Converged => broken.push("converged, yet no termination was published".into()),
@@ -71,6 +76,14 @@ fn play(schedule: &Schedule) -> Outcome<Vec<String>> {
         }
         Ok(broken)
     })
+}
+
+/// A serializable mode promises to have none, as long as the replicas keep what they acknowledge.
+fn forbids_cvfs(spec: &Experiment) -> bool {
+    let plan = spec.run.plan();
+    let mut faults = spec.setup.faults.iter().map(ToString::to_string);
+    (plan.writes_to_all || plan.monitoring == Monitoring::Grants)
+        && !faults.any(|fault| fault.contains("lose") || fault.contains("empty"))
 }
 
 /// What went wrong with one seed, and how to see it again.

@@ -100,7 +100,9 @@ impl Swept {
     fn loose_cases(&self, plan: &Plan<'_>, tightness: f64) -> Vec<usize> {
         let is_tight = |series: &Vec<usize>| {
             let results = series.iter().filter_map(|&run| self.results[run].as_ref());
-            let converged = results.filter(|result| result.outcome.verdict == Verdict::Converged);
+            let converged = results.filter(|result| {
+                result.outcome.verdict == Verdict::Converged && !result.outcome.distorted
+            });
             let times: Vec<f64> =
                 converged.filter_map(|result| result.outcome.convergence_s).collect();
             Estimate::of_amounts(&times).is_some_and(|Estimate { mean, ci95, .. }| {
