@@ -19,6 +19,8 @@ bitflags::bitflags! {
         const WITH_FAULTS = 1 << 13;
         const LOOSE_BOUND = 1 << 14;
         const UNCHECKED = 1 << 15;
+        const DISTORTED = 1 << 16;
+        const DISTORTED_LEFT_OUT = 1 << 17;
     }
 }
 
@@ -64,12 +66,22 @@ const MEANINGS: &[(Caveats, &str, &str)] = &[
     (
         Caveats::PARTIAL,
         "*",
-        "Leaves out runs that did not converge, were not measured or have no partner, which may flatter.",
+        "Leaves out runs that did not converge, were distorted, were not measured or have no partner, which may flatter.",
     ),
     (
         Caveats::UNCHECKED,
         "°",
         "The script has no check, so nothing shows that the answer is right.",
+    ),
+    (
+        Caveats::DISTORTED,
+        "!",
+        "Includes a distorted run, whose delays were far from those asked for.",
+    ),
+    (
+        Caveats::DISTORTED_LEFT_OUT,
+        "",
+        "A distorted run had delays far from those asked for, and enters no mean. Resuming the study makes it again.",
     ),
     (Caveats::WARNED, "†", "Some run gave a warning."),
     (

@@ -158,7 +158,10 @@ impl Run {
     /// The time to converge, or for a run that timed out the time to its last change, unless a
     /// fault may have caused that.
     fn time(&self) -> Option<Time> {
-        if self.outcome().verdict != Verdict::Timeout || !self.faults.is_empty() {
+        if self.outcome().verdict != Verdict::Timeout
+            || !self.faults.is_empty()
+            || self.is_left_out()
+        {
             return Some(Time { seconds: self.counter(CONVERGENCE)?, is_cut_short: false });
         }
         let limit = self.result.spec.run.time_limit.map(|limit| limit.as_secs_f64());

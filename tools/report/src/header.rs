@@ -29,6 +29,16 @@ pub fn alerts(study: &Study, contents: &Contents) -> String {
     };
     let findings = [
         (unconverged, "run", "did not converge to a right answer; no mean includes such runs"),
+        (
+            with(Caveats::DISTORTED_LEFT_OUT),
+            "run",
+            "had distorted delays; no mean includes such runs without --with-distorted",
+        ),
+        (
+            with(Caveats::DISTORTED),
+            "run",
+            "had distorted delays; ! marks the means that include such runs",
+        ),
         (with(Caveats::UNCHECKED), "run", "ended in an answer that nothing checked"),
         (with(Caveats::WARNED), "run", "gave warnings"),
         (contents.left_out.len(), "file", "could not be read"),
@@ -46,6 +56,7 @@ pub fn alerts(study: &Study, contents: &Contents) -> String {
 pub fn facts(study: &Study) -> String {
     let releases: BTreeSet<_> = study.runs().map(Run::release).collect();
     let facts = [
+        ("Command", commands(study)),
         ("Made by", releases.iter().map(|release| xml(&format!("vlab {release}"))).collect()),
         ("Runs", vec![runs(study)]),
         ("Varied", varied(study)),
@@ -57,6 +68,24 @@ pub fn facts(study: &Study) -> String {
         html.extend(values.iter().map(|value| format!("<dd>{value}</dd>\n")));
     }
     html
+}
+
+/// Those that made the runs, in the order in which they were given.
+fn commands(study: &Study) -> Vec<String> {
+    let made = study.runs().filter_map(|run| run.made_by.as_ref());
+    let in_order: BTreeSet<_> = made.map(|made| (&made.time, &made.command)).collect();
+    let mut seen = BTreeSet::new();
+    let distinct = in_order.into_iter().filter(|(_, command)| seen.insert(*command));
+    let mut lines: Vec<_> = distinct.map(|(_, it)| format!("<code>{}</code>", xml(it))).collect();
+    if lines.len() > MOST_VALUES {
+        let others = lines.split_off(MOST_VALUES);
+        let summary = counted(others.len(), "more command");
+        lines.push(format!(
+            "<details><summary>{summary}</summary>{}</details>",
+            others.join("<br>")
+        ));
+    }
+    lines
 }
 
 fn runs(study: &Study) -> String {

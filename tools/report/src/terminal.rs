@@ -18,7 +18,8 @@ const BENEFIT_HEAD: [&str; 3] = ["benefit", "paired seeds", "saved or speed-up"]
 
 /// The modes and cases of one sweep side by side.
 pub fn comparison(results: &[RunResult]) -> String {
-    let runs = results.iter().map(|result| Run::new(PathBuf::new(), result.clone()));
+    let runs =
+        results.iter().map(|result| Run::new(PathBuf::new(), result.clone(), Leniency::default()));
     comparison_of_study(&Study::of(runs.collect(), Leniency::default()))
 }
 
@@ -35,6 +36,7 @@ pub fn comparison_of_study(study: &Study) -> String {
         parts.extend(across.iter().map(|(name, pairs)| named(name, &printer.benefits(pairs))));
     }
 
+    parts.extend(note_on_distortion(study));
     parts.extend(study.note_on_idle_monitors());
     let mut notes = vec![printer.caveats.origin()];
     notes.extend(study.note_on_some_modes().as_deref().map(printable));
@@ -44,6 +46,16 @@ pub fn comparison_of_study(study: &Study) -> String {
     }
     parts.push(notes.join("\n"));
     parts.join("\n\n")
+}
+
+/// The reason of the first distorted run. The report's page has them all.
+fn note_on_distortion(study: &Study) -> Option<String> {
+    let mut distorted = study.runs().map(Run::outcome).filter(|outcome| outcome.distorted);
+    let reason = printable(distorted.next()?.distortion.as_deref().unwrap_or_default());
+    Some(match distorted.count() {
+        0 => format!("One run is distorted: {reason}."),
+        others => format!("{} runs are distorted. In the first, {reason}.", others + 1),
+    })
 }
 
 fn named(name: &str, rows: &[Vec<String>]) -> String {

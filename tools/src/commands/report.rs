@@ -23,6 +23,9 @@ pub struct Args {
     /// convergence_s, such as tools/experiments/paper.csv.
     #[arg(long, value_name = "FILE")]
     published: Option<PathBuf>,
+    /// Average the runs whose delays were distorted too, and mark their figures.
+    #[arg(long)]
+    with_distorted: bool,
     /// Average runs that different commits of one release of vlab made.
     #[arg(long)]
     mix_commits: bool,
@@ -66,7 +69,8 @@ impl std::fmt::Display for Written {
 }
 
 fn write(args: &Args) -> Outcome<Written> {
-    let leniency = Leniency { mixes_commits: args.mix_commits };
+    let leniency =
+        Leniency { with_distorted: args.with_distorted, mixes_commits: args.mix_commits };
     let study = Study::read(&args.dir, leniency).or_bad_input()?;
     let mut request = Request::default();
     args.x.iter().try_for_each(|x| request.add_x(&study, x)).context("--x").or_bad_input()?;

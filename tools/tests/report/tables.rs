@@ -157,3 +157,16 @@ fn a_rollback_that_had_nothing_to_roll_back_says_so() {
         assert!(!lab.printed().contains("no conflict"));
     }
 }
+
+#[test]
+fn cvfs_stand_beside_the_times_as_a_rate_and_unknown_ones_are_not_zero() {
+    let lab = Lab::new();
+    lab.add("a", "seq", 1, 9.0, json!({"cvfs": 0, "moves": 400}));
+    lab.add("b", "eve-as", 1, 3.0, json!({"cvfs": 3, "moves": 400}));
+    lab.add("c", "fast", 1, 1.0, json!({"cvfs": null}));
+    let printed = lab.printed();
+    let rates = printed.lines().skip(2).take(3).filter_map(|line| line.split(' ').next_back());
+    assert_eq!(rates.collect::<Vec<_>>(), ["0", "7.50", "-"], "{printed}");
+    assert_has(&lab.file("benefit.csv"), &["moves\",SEQ,0\n", "moves\",EVE-AS,7.50\n"]);
+    assert_has(&lab.file("cvfs-per-1000-moves-by-mode.tex"), &["(1,7.5)"]);
+}

@@ -69,7 +69,7 @@ impl Row {
 
 impl Study {
     pub fn read(root: &Path, leniency: Leniency) -> anyhow::Result<Self> {
-        let found = gather::gather(root)?;
+        let found = gather::gather(root, leniency)?;
         Ok(Self {
             root: root.to_owned(),
             left_out: found.left_out,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use passive_client::run::Verdict;
 use serde_json::json;
-use vlab_experiment::results::{Figures, RunResult};
+use vlab_experiment::results::{Figures, MadeBy, RunResult};
 use vlab_experiment::spec::{Backend, Setting};
 
 use super::fields::{CONVERGENCE, CVF_RATE, RELEASE, is_count, show_value};
@@ -15,6 +15,7 @@ use crate::caveats::Caveats;
 /// Which runs may share a mean, besides those that surely can.
 #[derive(Clone, Copy, Default)]
 pub struct Leniency {
+    pub with_distorted: bool,
     /// Runs by different commits of one release.
     pub mixes_commits: bool,
 }
@@ -24,13 +25,15 @@ pub struct Run {
     pub folder: PathBuf,
     pub result: RunResult,
     pub faults: Faults,
+    /// `None` in a folder of an older release.
+    pub made_by: Option<MadeBy>,
     /// What was measured, if the run converged.
     counters: HashMap<String, f64>,
     caveats: Caveats,
 }
 
 impl Run {
-    pub fn new(folder: PathBuf, result: RunResult) -> Self {
+    pub fn new(folder: PathBuf, result: RunResult, leniency: Leniency) -> Self {
         let faults = Faults::of(&result);
         let mut counters = HashMap::<String, f64>::new();
         if result.outcome.verdict == Verdict::Converged {
@@ -51,8 +54,10 @@ impl Run {
         if !(result.spec.run.mode.plan().is_monitored() && result.outcome.counters_complete) {
             counters.retain(|name, _| !matches!(&**name, "aborts" | "at_convergence.aborts"));
         }
-        let caveats = caveats_of(&result);
-        Self { folder, result, faults, caveats, counters }
+        let distortion =
+            if leniency.with_distorted { Caveats::DISTORTED } else { Caveats::DISTORTED_LEFT_OUT };
+        let caveats = caveats_of(&result) | distortion.when(result.outcome.distorted);
+        Self { folder, result, faults, made_by: None, caveats, counters }
     }
 
     pub fn outcome(&self) -> &Figures {
@@ -94,22 +99,33 @@ impl Run {
         self.outcome().verdict == Verdict::Converged
     }
 
-    pub fn is_averaged(&self) -> bool {
-        self.has_converged()
+    /// Whether its times say nothing of the delays that were asked for, not even as a bound.
+    pub fn is_left_out(&self) -> bool {
+        self.caveats.contains(Caveats::DISTORTED_LEFT_OUT)
     }
 
-    /// As in `timeout` or `converged unchecked`.
+    pub fn is_averaged(&self) -> bool {
+        self.has_converged() && !self.is_left_out()
+    }
+
+    /// As in `timeout`, `distorted` or `converged unchecked`.
     pub fn verdict(&self) -> String {
+        if self.has_converged() && self.outcome().distorted {
+            return "distorted".to_owned();
+        }
         let verdict = show_value("verdict", &json!(self.outcome().verdict));
         if self.caveats.contains(Caveats::UNCHECKED) { verdict + " unchecked" } else { verdict }
     }
 
     /// The kind and the text of each thing that went wrong.
     pub fn troubles(&self) -> Vec<(String, &str)> {
-        let Figures { reason, warnings, .. } = self.outcome();
+        let Figures { reason, distortion, warnings, .. } = self.outcome();
         let mut troubles = Vec::new();
         if !self.has_converged() {
             troubles.push((self.verdict(), reason.as_deref().unwrap_or_default()));
+        }
+        if self.outcome().distorted {
+            troubles.push(("distorted".to_owned(), distortion.as_deref().unwrap_or_default()));
         }
         if self.caveats.contains(Caveats::UNCHECKED) {
             troubles.push(("unchecked".to_owned(), "the script defines no function `check`"));
@@ -128,7 +144,7 @@ impl Run {
 
     /// By its name in `result.json`, if the run is averaged.
     pub fn counter(&self, name: &str) -> Option<f64> {
-        self.counters.get(name).copied()
+        if self.is_left_out() { None } else { self.counters.get(name).copied() }
     }
 
     pub fn counter_names(&self) -> impl Iterator<Item = &str> {
