@@ -6,13 +6,16 @@ set -u
 
 experiment=$(basename "$0" .sh)
 size=quick on=sim rtt=2ms/50ms clients=30
-out='' hosts='' jobs='' markers='' authors='' published='' time_limit='' dry_run='' highest_exit=0
+out='' hosts='' jobs='' authors='' published='' time_limit='' dry_run='' highest_exit=0
 shared_flags=(--resume)
 # The paper's modes keep a server far from busy, and our published tables were made without queues.
 server_flags=(--server-threads unlimited)
 
 QUICK_NODES=600
 LIMIT_SWEEPS=30
+
+# A script that is no part of the paper empties this.
+as_published=--as-published
 
 usage() {
   sed -n '2,/^$/s/^# \{0,1\}//p' "$0"
@@ -24,7 +27,6 @@ Usage: $experiment.sh [OPTIONS] [-- FLAGS FOR EVERY vlab run]
   --on WHAT         sim (virtual time), standin, or a cluster's tcp://host:port [$on]
   --out DIR         where results go; finished ones are kept [results/$experiment-SIZE-WHAT]
   --rtt NEAR/FAR    added round trips, in whole milliseconds [$rtt]
-  --markers         also run each rollback with the authors' marker writes
   --authors         use uniform planar graphs, and the tie-breaks of the first author's code
   --published FILE  set these times beside ours, as \`vlab report\` does
   --time-limit T    for the runs that can livelock [about $LIMIT_SWEEPS sweeps]
@@ -51,7 +53,6 @@ read_options() {
       -h | --help) usage; exit ;;
       --) shift; shared_flags+=("$@"); break ;;
       --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}"; continue ;;
-      --markers) markers=yes; shift; continue ;;
       --authors) authors=yes; shift; continue ;;
       --published) expect "$1" "${2-}" '.+' 'a file'; published=$2 ;;
       --dry-run) dry_run=yes; shared_flags+=("$1"); shift; continue ;;
@@ -95,12 +96,20 @@ run_case() {
     case "$program $mode $*" in
       *'--pick coin'*) unlimited+=("$mode") ;;
       'coloring eve-as'* | *'--skip paper'*)
-        vlab "${run[@]}" --vary mode "$mode" --time-limit "${time_limit:-$(usual_limit "$*")}" ;;
+        run_modes "$mode" --time-limit "${time_limit:-$(usual_limit "$*")}" ;;
       *) unlimited+=("$mode") ;;
     esac
   done
-  [ ${#unlimited[@]} -eq 0 ] || vlab "${run[@]}" --vary mode "${unlimited[@]}"
-  [[ -z $markers || " $modes " != *' rollback '* ]] || vlab "${run[@]}" --vary mode rollback --markers
+  [ ${#unlimited[@]} -eq 0 ] || run_modes "${unlimited[*]}"
+}
+
+# run_modes 'MODE...' [FLAGS...]. It reads the variables of `run_case`.
+run_modes() {
+  local variant=$as_published
+  # Without locks there are no markers to write.
+  [ "$1" != eve-as ] || variant=
+  # shellcheck disable=SC2086  # a list of words
+  vlab "${run[@]}" $variant --vary mode $1 "${@:2}"
 }
 
 # The time of LIMIT_SWEEPS sweeps by the busiest client. It reads the variables of `run_case`.
@@ -108,7 +117,7 @@ usual_limit() {
   local near=${rtt%%ms*} far=${rtt#*/} trips=7
   # The client with a social graph's hubs reads about 33 neighbours a node.
   [ "$kind" != social ] || trips=34
-  [ "$mode" = eve-as ] || trips=$((trips * 10))
+  [ "$mode" = eve-as ] || trips=$((trips * 15))
   # A third of the keys are near. The server gets a millisecond, and the detector 10 s.
   local trip_ms=$(((near + 2 * ${far%ms}) / 3 + 1)) share=$(((nodes - 1) / clients + 1))
   # With skipping, the few nodes that still move also write a stamp for each neighbour.

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/common.sh"
 read_options "$@"
 
-modes=seq,eve-s,eve-as,rollback,adaptive
+modes=seq,eve-s,eve-as,rollback
 run_case a-matching-social matching social:10000 $modes
 run_case b-matching-regular matching regular:10000 $modes
 run_case c-matching-planar matching planar:11033 $modes

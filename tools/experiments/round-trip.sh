@@ -10,6 +10,7 @@ rtt=2ms/100ms
 server_flags=()
 read_options "$@"
 
+as_published=''
 farthest=${rtt#*/}
 round_trips=$(for percent in 2 5 20 50 100; do echo "${rtt%/*}/$((${farthest%ms} * percent / 100))ms"; done | uniq)
 # shellcheck disable=SC2086  # a list of words

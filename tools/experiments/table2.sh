@@ -5,7 +5,7 @@
 . "$(dirname "$0")/common.sh"
 read_options "$@"
 
-modes=seq,eve-s,eve-as,rollback,adaptive
+modes=seq,eve-s,eve-as,rollback
 run_case planar-coloring planar-coloring planar:11033 $modes
 run_case coloring-social coloring social:50000 $modes
 run_case coloring-regular coloring regular:50000 $modes

@@ -7,7 +7,7 @@
 rtt=2ms/80ms
 read_options "$@"
 
-modes=seq,eve-s,eve-as,rollback,adaptive
+modes=seq,eve-s,eve-as,rollback
 run_case planar-coloring planar-coloring planar:11033 $modes --partition random
 run_case coloring-social coloring social:10000 $modes
 run_case matching-regular matching regular:10000 $modes

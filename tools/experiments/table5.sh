@@ -7,7 +7,7 @@ read_options "$@"
 
 for program in matching planar-coloring; do
   for partition in sequential random; do
-    run_case $program-$partition $program planar:11033 seq,eve-s,eve-as,rollback,adaptive --partition $partition
+    run_case $program-$partition $program planar:11033 seq,eve-s,eve-as,rollback --partition $partition
   done
 done
 report

@@ -19,21 +19,21 @@ draws() {
   expect_text "$name/report/index.html" 'backend sim' '<svg'
 }
 
-draws table2 30 'Problem,planar-coloring,coloring,coloring,matching,matching,matching' \
+draws table2 24 'Problem,planar-coloring,coloring,coloring,matching,matching,matching' \
   'planar:16,social:16,regular:16,social:16,regular:16,planar:16' 'Rollback vs. SEQ'
 draws table3 12 'EVE-AS, pick random, skip paper' 'EVE-S, pick least, skip paper vs. EVE-S, pick least'
-draws table4 15 'Partition,random,sequential,sequential'
+draws table4 12 'Partition,random,sequential,sequential'
 expect_text table4/report/index.html 'rtt 2ms/80ms'
-draws table5 20 'Partition,sequential,random,sequential,random'
-draws table8 20 'Partition,sequential,metis,sequential,metis'
-draws figure1 21 'EVE-AS, skip paper'
+draws table5 16 'Partition,sequential,random,sequential,random'
+draws table8 16 'Partition,sequential,metis,sequential,metis'
+draws figure1 17 'EVE-AS, skip paper'
 expect_text figure1/report/enabled-nodes-over-time.svg 'coloring, regular:16'
 expect_text figure1/report/throughput-over-time.svg 'matching, planar:16'
 draws round-trip 70 'Round trip,2ms/2ms,2ms/5ms,2ms/20ms,2ms/50ms,2ms/100ms,2ms/2ms'
 expect_text round-trip/report/benefit-by-round-trip.svg 'route master'
 expect_text round-trip/report/stale-writes-by-round-trip.svg 'route fanout'
 
-draws rollback 72 'Adaptive, markers'
+draws rollback 42 'switch-after 10'
 
 status=0
 "$experiments/paper.sh" "${tiny[@]}" --out paper >log 2>&1 || status=$?
@@ -47,7 +47,7 @@ expect_text paper/figure1/report/index.html '<svg'
 
 # A second seed adds to the finished runs, and makes none of them again.
 "$experiments/table8.sh" "${tiny[@]}" --out table8 --repeat 2 >log 2>&1
-[ "$(grep -c 'has a result already' log)" -eq 20 ] || fail "finished runs were made again"
+[ "$(grep -c 'has a result already' log)" -eq 16 ] || fail "finished runs were made again"
 expect_text table8/report/benefit.md 'Means over 2 seeds'
 
 "$experiments/table2.sh" --size paper --on tcp://127.0.0.1:1 --dry-run >plan
