@@ -1,6 +1,7 @@
 //! The commands for stores, clusters and runs, used as a user would.
 
 mod adaptive;
+mod as_published;
 mod cluster;
 mod conformance;
 mod cvfs;
@@ -9,6 +10,7 @@ mod faults;
 mod folders;
 mod identity;
 mod live_cluster;
+mod livelock;
 mod packed;
 mod predicates;
 mod programs;
