@@ -26,11 +26,11 @@ pub use crate::spec::{
     Role, Route, RunSpec, Skip, Start,
 };
 pub use crate::steps::collect::{
-    Cause, Collected, Counts, Disturbance, Figures, FirstState, NameOf, PredicateReport, ReadState,
-    Recovery, Sight, SteadyFault, Struck, TimeShare, Timeline, Trace, TraceLine, TracedSection,
-    Verdict, Violation,
+    Cause, Collected, Counts, Figures, FirstState, NameOf, PredicateReport, ReadState, Recovery,
+    Sight, SteadyFault, Strike, TimeShare, Timeline, Trace, TraceLine, TracedSection, Verdict,
+    Violation,
 };
-pub use crate::steps::strike::{Damage, Strike};
+pub use crate::steps::strike::{FaultAction, FaultTurn};
 pub use crate::steps::watch::Mended;
 use crate::steps::{clean, collect, load, strike, watch};
 use crate::store::ControlStore;
@@ -63,7 +63,7 @@ impl RunSpec {
         &self,
         registry: &Registry,
         graph: &Graph,
-        strike: &Strike,
+        strike: &FaultTurn,
     ) -> Result<Option<Graph>, RunError> {
         strike::rehearse(registry, self, graph, strike)
     }
@@ -221,14 +221,14 @@ impl Run {
     pub fn strike<'a>(
         &'a self,
         registry: &'a Registry,
-        strike: &'a Strike,
+        strike: &'a FaultTurn,
         elapsed: Elapsed<'a>,
     ) -> Step<'a, Duration> {
         Box::pin(strike::strike(&self.control, &self.strikes, registry, strike, elapsed))
     }
 
     /// The strikes that the run has had so far.
-    pub fn strikes(&self) -> Step<'_, Vec<Struck>> {
+    pub fn strikes(&self) -> Step<'_, Vec<Strike>> {
         Box::pin(collect::strikes(&self.control))
     }
 

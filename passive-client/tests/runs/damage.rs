@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use passive_client::run::{Damage, Ending, SectionObserver, Strike, Verdict};
+use passive_client::run::{Ending, FaultAction, FaultTurn, SectionObserver, Verdict};
 use passive_client::{Answer, Dice, Graph, NodeId, Place, Program, ProgramError, Registry, View};
 use tokio_util::sync::CancellationToken;
 use voldemort_proto::Versioned;
@@ -44,9 +44,9 @@ fn the_lock_comes_and_goes_with_its_edge_and_is_cleaned() {
             let elapsed = || scene.env.now() - *origin.get().unwrap();
             let mut have_met = Vec::new();
             hold.wait_until_stable().await;
-            let add = Damage::AddEdge(0, 1, 1.0);
-            for (index, damage) in (0..).zip([add, Damage::RemoveEdge(1, 0), add]) {
-                let strike = Strike::new(damage, 0, index);
+            let add = FaultAction::AddEdge(0, 1, 1.0);
+            for (index, damage) in (0..).zip([add, FaultAction::RemoveEdge(1, 0), add]) {
+                let strike = FaultTurn::new(damage, 0, index);
                 scene.run.strike(&Registry::standard(), &strike, &elapsed).await.unwrap();
                 hold.wait_until_stable().await;
                 meetings.0.lock().unwrap().1 = 0;

@@ -10,10 +10,9 @@ use super::trace::Trace;
 use crate::records::StrikeEntry;
 use crate::{Column, Graph, NodeId};
 
-/// A [`Strike`](crate::run::Strike) that was made.
+/// What happened when a fault had its turn. A fault is what is planned, and a strike what came of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Struck {
+pub struct Strike {
     /// The caller's numbers for the fault and for this strike of it.
     pub id: (u32, u32),
     /// From its first write to its last, in the run's time.
@@ -22,7 +21,7 @@ pub struct Struck {
     pub nodes_hit: Vec<NodeId>,
 }
 
-impl Struck {
+impl Strike {
     pub(super) fn of(entry: &StrikeEntry) -> Self {
         Self {
             id: (entry.fault, entry.strike),
@@ -50,7 +49,7 @@ pub struct Collected {
     /// Its moves and stable periods, under `times_recovery`.
     pub timeline: Option<Timeline>,
     /// The corruptions and the changes of the graph, in the order in which they were made.
-    pub strikes: Vec<Struck>,
+    pub strikes: Vec<Strike>,
     /// The shares of each steady fault that the journals cover to its end, by the caller's number.
     pub steady: Vec<(u32, SteadyFault)>,
     /// The graph at the end, if it could change. It has weights only if the program can see them.

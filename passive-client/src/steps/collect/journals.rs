@@ -6,7 +6,7 @@ use std::time::Duration;
 use passive_program::Value;
 
 use super::audit::Audit;
-use super::collected::{Collected, Struck};
+use super::collected::{Collected, Strike};
 use super::curves;
 use super::cvfs::{self, Cause, Finding};
 use super::figures::Figures;
@@ -143,7 +143,7 @@ impl Journals {
             samples.push(journal.samples);
             alarms.extend(journal.alarms);
         }
-        outcome.strikes = faults.strikes.iter().map(Struck::of).collect();
+        outcome.strikes = faults.strikes.iter().map(Strike::of).collect();
         let is_whole = gap.is_none() && figures.counters_complete;
         if is_whole {
             outcome.throughput = curves::throughput(&samples, end);

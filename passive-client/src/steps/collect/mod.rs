@@ -14,11 +14,11 @@ mod totals;
 mod trace;
 mod violations;
 
-pub use collected::{Collected, Struck};
+pub use collected::{Collected, Strike};
 pub use cvfs::Cause;
 pub use figures::{Counts, Figures, TimeShare, Verdict};
 pub use steady::SteadyFault;
-pub use timeline::{Disturbance, Recovery, Timeline, spread};
+pub use timeline::{Recovery, Timeline, spread};
 pub use trace::{FirstState, NameOf, ReadState, Sight, Trace, TraceLine, TracedSection};
 pub use violations::{PredicateReport, Violation};
 
@@ -167,7 +167,7 @@ fn value_column(values: &[Answer], name: NameOf<'_>) -> Column {
     Column { name: "value".to_owned(), cells: cells.collect() }
 }
 
-pub async fn strikes(control: &ControlStore) -> Result<Vec<Struck>, RunError> {
+pub async fn strikes(control: &ControlStore) -> Result<Vec<Strike>, RunError> {
     let journal = control.read_whole_journal(control.fault_journal()).await?;
-    Ok(journal.strikes.iter().map(Struck::of).collect())
+    Ok(journal.strikes.iter().map(Strike::of).collect())
 }

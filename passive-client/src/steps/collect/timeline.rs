@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::collected::Strike;
 use crate::records::{GraphChange, graph_after};
 use crate::{Graph, NodeId};
 
@@ -21,15 +22,6 @@ pub struct Timeline {
     pub(super) known_until: Option<Duration>,
     pub(super) first_graph: Graph,
     pub(super) changes: Vec<GraphChange>,
-}
-
-/// Any fault, as far as recovery is concerned.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Disturbance<'a> {
-    /// From its beginning to its end, in the run's time.
-    pub during: Range<Duration>,
-    /// The nodes that it corrupted, or the ends of the edges that it changed.
-    pub nodes_hit: &'a [NodeId],
 }
 
 /// What one strike of one fault cost. What did not happen, or cannot be told, is `None`.
@@ -48,7 +40,7 @@ pub struct Recovery {
     pub ended_s: Option<f64>,
     /// From its end until no node was enabled.
     pub recovery_s: Option<f64>,
-    /// From its end until the last move before the next fault, if the system was stable by then.
+    /// From its end until the last move before the next strike, if the system was stable by then.
     /// A move that rests on a stale read can come after the moment at which no node was enabled.
     pub settled_s: Option<f64>,
     /// Whether no node was enabled when it began.
@@ -73,38 +65,38 @@ impl Recovery {
 }
 
 impl Timeline {
-    /// The last move before the system first stayed stable, up to one of `faults` or to the end.
-    pub fn first_convergence(&self, faults: &[Disturbance<'_>]) -> Option<Duration> {
-        let mut ends: Vec<_> = faults.iter().map(|fault| fault.during.start).collect();
+    /// The last move before the system first stayed stable, up to one of `strikes` or to the end.
+    pub fn first_convergence(&self, strikes: &[Strike]) -> Option<Duration> {
+        let mut ends: Vec<_> = strikes.iter().map(|strike| strike.during.start).collect();
         ends.sort_unstable();
-        let horizon = self.horizon(faults);
+        let horizon = self.horizon(strikes);
         ends.into_iter()
             .chain([Duration::MAX])
             .filter(|&end| end <= horizon)
             .find_map(|end| self.settled_before(end))
     }
 
-    /// What the moves tell of each of `faults`, which must be all that the run had.
-    pub fn recoveries(&self, faults: &[Disturbance<'_>]) -> Vec<Recovery> {
-        let horizon = self.horizon(faults);
-        let mut beginnings: Vec<_> = faults.iter().map(|fault| fault.during.start).collect();
+    /// What the moves tell of each of `strikes`, which must be all that the run had.
+    pub fn recoveries(&self, strikes: &[Strike]) -> Vec<Recovery> {
+        let horizon = self.horizon(strikes);
+        let mut beginnings: Vec<_> = strikes.iter().map(|strike| strike.during.start).collect();
         beginnings.sort_unstable();
-        let recovery = |fault: &Disturbance<'_>| {
-            let place = beginnings.partition_point(|&began| began < fault.during.start);
+        let recovery = |strike: &Strike| {
+            let place = beginnings.partition_point(|&began| began < strike.during.start);
             self.recovery(
-                fault,
+                strike,
                 beginnings.get(place + 1).copied().unwrap_or(Duration::MAX),
                 horizon,
             )
         };
-        faults.iter().map(recovery).collect()
+        strikes.iter().map(recovery).collect()
     }
 
     /// Up to when everything is known. A system that is stable stays so until the next fault.
-    fn horizon(&self, faults: &[Disturbance<'_>]) -> Duration {
+    fn horizon(&self, strikes: &[Strike]) -> Duration {
         let Some(known) = self.known_until else { return Duration::MAX };
         let next =
-            faults.iter().map(|fault| fault.during.start).filter(|&began| began >= known).min();
+            strikes.iter().map(|strike| strike.during.start).filter(|&began| began >= known).min();
         next.filter(|_| self.settled_before(known).is_some()).unwrap_or(known)
     }
 
@@ -116,13 +108,8 @@ impl Timeline {
         (calm.start < time || calm.start.is_zero()).then_some(last_move.max(calm.start))
     }
 
-    fn recovery(
-        &self,
-        fault: &Disturbance<'_>,
-        next_fault: Duration,
-        horizon: Duration,
-    ) -> Recovery {
-        let Range { start: began, end: ended } = fault.during;
+    fn recovery(&self, strike: &Strike, next_fault: Duration, horizon: Duration) -> Recovery {
+        let Range { start: began, end: ended } = strike.during;
         let stable_before = (began <= horizon).then(|| self.settled_before(began).is_some());
         let calm = self.calm.get(self.calm.partition_point(|period| period.end <= ended));
         let recovered = calm.map(|period| period.start.max(ended));
@@ -147,7 +134,7 @@ impl Timeline {
             struck_again: Some(struck_again),
             moves: Some(moves.len()),
             nodes_moved: Some(moved.len()),
-            spread_hops: spread(&self.graph_at(ended), fault.nodes_hit, &moved),
+            spread_hops: spread(&self.graph_at(ended), &strike.nodes_hit, &moved),
             ..Recovery::default()
         }
     }
@@ -193,10 +180,10 @@ mod tests {
         }
     }
 
-    fn faults(times: &[u64]) -> Vec<Disturbance<'static>> {
+    fn strikes(times: &[u64]) -> Vec<Strike> {
         times
             .iter()
-            .map(|&time| Disturbance { during: at(time)..at(time), nodes_hit: &[0] })
+            .map(|&time| Strike { id: (0, 0), during: at(time)..at(time), nodes_hit: vec![0] })
             .collect()
     }
 
@@ -212,13 +199,13 @@ mod tests {
             spread_hops: Some(2),
             ..Recovery::default()
         };
-        assert_eq!(timeline(None).recoveries(&faults(&[10])), [expected]);
-        assert_eq!(timeline(None).first_convergence(&faults(&[10])), Some(at(4)));
+        assert_eq!(timeline(None).recoveries(&strikes(&[10])), [expected]);
+        assert_eq!(timeline(None).first_convergence(&strikes(&[10])), Some(at(4)));
     }
 
     #[test]
     fn a_fault_during_a_recovery_marks_both() {
-        let both = timeline(None).recoveries(&faults(&[10, 11]));
+        let both = timeline(None).recoveries(&strikes(&[10, 11]));
         assert_eq!((both[0].struck_again, both[0].settled_s), (Some(true), None));
         assert_eq!((both[1].stable_before, both[1].struck_again), (Some(false), Some(false)));
     }
@@ -226,9 +213,9 @@ mod tests {
     #[test]
     fn of_journals_with_a_gap_only_what_came_before_it_is_believed() {
         let stable = Recovery { stable_before: Some(true), ..Recovery::default() };
-        assert_eq!(timeline(Some(8)).recoveries(&faults(&[10])), [stable]);
-        assert_eq!(timeline(Some(8)).first_convergence(&faults(&[10])), Some(at(4)));
-        assert_eq!(timeline(Some(3)).recoveries(&faults(&[10])), [Recovery::default()]);
-        assert_eq!(timeline(Some(3)).first_convergence(&faults(&[10])), None);
+        assert_eq!(timeline(Some(8)).recoveries(&strikes(&[10])), [stable]);
+        assert_eq!(timeline(Some(8)).first_convergence(&strikes(&[10])), Some(at(4)));
+        assert_eq!(timeline(Some(3)).recoveries(&strikes(&[10])), [Recovery::default()]);
+        assert_eq!(timeline(Some(3)).first_convergence(&strikes(&[10])), None);
     }
 }

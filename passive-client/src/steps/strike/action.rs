@@ -11,7 +11,7 @@ const MOST_EDGES_REWIRED: usize = 100_000;
 /// What one strike of a fault does.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Damage {
+pub enum FaultAction {
     /// Gives this share of the nodes (0 to 1, rounded up) arbitrary states.
     CorruptShare(f64),
     /// Gives this many nodes arbitrary states.
@@ -31,7 +31,7 @@ pub enum Effect {
     Change(GraphChange),
 }
 
-impl Damage {
+impl FaultAction {
     /// Whether it needs [`RunSpec::changes_graph`](crate::run::RunSpec::changes_graph).
     pub fn changes_graph(&self) -> bool {
         matches!(self, Self::AddEdge(..) | Self::RemoveEdge(..) | Self::Rewire(_))
@@ -139,8 +139,8 @@ mod tests {
             seed: u64,
         ) {
             let graph = Graph::from_edges(12, &edges);
-            let damage = Damage::Rewire(percent as f64 / 100.0);
-            match damage.on(&graph, &mut Dice::new(seed, "test", 0)) {
+            let action = FaultAction::Rewire(percent as f64 / 100.0);
+            match action.on(&graph, &mut Dice::new(seed, "test", 0)) {
                 Ok(Effect::Change(change)) => {
                     let after = crate::records::graph_after(&graph, &[change]);
                     prop_assert_eq!(after.edge_count(), graph.edge_count());

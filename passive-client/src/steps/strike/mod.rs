@@ -1,15 +1,15 @@
 //! Damaging a run's nodes or its graph on purpose.
 
+mod action;
 mod corrupt;
-mod damage;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use action::Effect;
+pub use action::FaultAction;
 use bytes::Bytes;
 use corrupt::Corruption;
-pub use damage::Damage;
-use damage::Effect;
 use parking_lot::Mutex;
 use prost::Message;
 
@@ -22,12 +22,12 @@ use crate::{Dice, Graph, ProgramError, Registry};
 /// What a change of the graph needs to reach the clients, besides their pause between polls.
 const MARGIN: Duration = Duration::from_millis(100);
 
-/// One strike of a fault.
+/// One turn of a fault, as it is planned. Carrying it out makes a [`Strike`](crate::run::Strike).
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Strike {
+pub struct FaultTurn {
     /// What it does.
-    pub damage: Damage,
+    pub action: FaultAction,
     /// The caller's numbers for the fault and for this strike of it.
     pub id: (u32, u32),
     /// With the run's seed, it decides the nodes, the edges and the states.
@@ -38,16 +38,16 @@ pub struct Strike {
     pub steady_for: Option<Duration>,
 }
 
-impl Strike {
+impl FaultTurn {
     /// The strike number `strike` of the fault number `fault`, with a stream of its own.
-    pub fn new(damage: Damage, fault: u32, strike: u32) -> Self {
+    pub fn new(action: FaultAction, fault: u32, strike: u32) -> Self {
         let stream = !(u64::from(fault) << 32 | u64::from(strike));
-        Self { damage, id: (fault, strike), stream, not_before: Duration::ZERO, steady_for: None }
+        Self { action, id: (fault, strike), stream, not_before: Duration::ZERO, steady_for: None }
     }
 
     /// How long before `not_before` to make it, so that it takes effect then.
     pub fn lead_time(&self, spec: &RunSpec) -> Duration {
-        if self.damage.changes_graph() {
+        if self.action.changes_graph() {
             2 * (spec.poll_interval(self.not_before) + MARGIN)
         } else {
             Duration::ZERO
@@ -74,9 +74,9 @@ pub fn rehearse(
     registry: &Registry,
     spec: &RunSpec,
     graph: &Graph,
-    strike: &Strike,
+    strike: &FaultTurn,
 ) -> Result<Option<Graph>, RunError> {
-    let effect = strike.damage.on(graph, &mut strike.dice(spec)).map_err(RunError::GraphRefused)?;
+    let effect = strike.action.on(graph, &mut strike.dice(spec)).map_err(RunError::GraphRefused)?;
     let Effect::Change(change) = effect else { return Ok(None) };
     let changed = graph_after(graph, &[change]);
     spec.admit(registry, &changed).map_err(|error| match error {
@@ -95,11 +95,11 @@ pub async fn strike(
     control: &ControlStore,
     handle: &Handle,
     registry: &Registry,
-    strike: &Strike,
+    strike: &FaultTurn,
     elapsed: impl Fn() -> Duration + Sync,
 ) -> Result<Duration, RunError> {
     let spec = control.spec();
-    if strike.damage.changes_graph() && !spec.changes_graph {
+    if strike.action.changes_graph() && !spec.changes_graph {
         return Err(RunError::Settings("changes_graph is not set for this run".to_owned()));
     }
     let mut memory = handle.0.lock().await;
@@ -115,11 +115,11 @@ pub async fn strike(
 
     let mut dice = strike.dice(spec);
     let mut journal = Journal::default();
-    let effect = strike.damage.on(&topology.graph, &mut dice).map_err(RunError::GraphRefused)?;
+    let effect = strike.action.on(&topology.graph, &mut dice).map_err(RunError::GraphRefused)?;
     let (during, nodes_hit) = match effect {
         Effect::Corrupt(nodes) => {
             let began = elapsed();
-            let must_differ = matches!(strike.damage, Damage::CorruptNode(_));
+            let must_differ = matches!(strike.action, FaultAction::CorruptNode(_));
             let corruption = Corruption {
                 control,
                 topology: &topology,

@@ -2,17 +2,11 @@
 
 use std::time::Duration;
 
-use passive_client::run::{Collected, Disturbance, Figures, Mended, Recovery, SteadyFault};
+use passive_client::run::{Collected, Figures, Mended, Recovery, SteadyFault, Strike};
 use serde::Serialize;
 
 use crate::spec::faults::Repeat;
 use crate::spec::{Experiment, Fault, Names};
-
-struct Strike<'a> {
-    fault: &'a Fault,
-    index: u32,
-    disturbance: Disturbance<'a>,
-}
 
 fn seconds(time: Option<Duration>) -> Option<f64> {
     time.map(|time| time.as_secs_f64())
@@ -36,56 +30,50 @@ pub fn measure(spec: &Experiment, run: &Collected, figures: &mut Figures) {
         }
         strikes.extend(own);
     }
-    strikes.sort_by_key(|strike| strike.disturbance.during.start);
+    strikes.sort_by_key(|strike| strike.during.start);
 
-    let disturbances: Vec<_> = strikes.iter().map(|strike| strike.disturbance.clone()).collect();
     let timeline = run.timeline.as_ref();
     figures.first_convergence_s = match timeline {
         _ if spec.setup.faults.is_empty() => figures.convergence_s,
-        Some(timeline) => seconds(timeline.first_convergence(&disturbances)),
+        Some(timeline) => seconds(timeline.first_convergence(&strikes)),
         None => None,
     };
-    let mut costs = timeline.map(|timeline| timeline.recoveries(&disturbances)).unwrap_or_default();
+    let mut costs = timeline.map(|timeline| timeline.recoveries(&strikes)).unwrap_or_default();
     costs.resize_with(strikes.len(), Default::default);
-    let last_end = disturbances.iter().map(|fault| fault.during.end).max();
+    let last_end = strikes.iter().map(|strike| strike.during.end).max();
     let last_change = figures.convergence_s.map(Duration::from_secs_f64);
     for (strike, mut cost) in strikes.iter().zip(costs) {
-        let Disturbance { during, nodes_hit } = &strike.disturbance;
+        let Strike { id: (number, turn), during, nodes_hit } = strike;
+        let fault = &spec.setup.faults[*number as usize];
         // Without whole journals, only the run's last change is known.
         if cost.recovery_s.is_none() && Some(during.end) == last_end {
             cost.recovery_s = seconds(last_change.map(|time| time.saturating_sub(during.end)));
         }
         // A steady fault is meant to strike an unstable system.
-        if cost.stable_before == Some(false) && !matches!(strike.fault.repeat, Repeat::Every(_)) {
+        if cost.stable_before == Some(false) && !matches!(fault.repeat, Repeat::Every(_)) {
             figures.warnings.push(format!(
                 "`{}` struck a system that was not stable, so its recovery includes work that it did not cause",
-                strike.fault
+                fault
             ));
         }
         figures.recoveries.push(Recovery {
-            strike: Some(strike.index + 1),
+            strike: Some(turn + 1),
             struck_s: seconds(Some(during.start)),
             ended_s: seconds(Some(during.end).filter(|&end| end <= figures.elapsed())),
             nodes_hit: Some(nodes_hit.len()),
-            ..named(strike.fault, cost)
+            ..named(fault, cost)
         });
     }
     figures.recoveries.extend(missed);
 }
 
-fn strikes_of<'a>(number: u32, fault: &'a Fault, run: &'a Collected) -> Vec<Strike<'a>> {
-    let mut strikes = Vec::new();
-    if fault.harm().is_none() {
-        let disturbance = Disturbance { during: fault.at..fault.end(), nodes_hit: &[] };
-        strikes.push(Strike { fault, index: 0, disturbance });
-    } else {
-        strikes.extend(run.strikes.iter().filter(|struck| struck.id.0 == number).map(|struck| {
-            let disturbance =
-                Disturbance { during: struck.during.clone(), nodes_hit: &struck.nodes_hit };
-            Strike { fault, index: struck.id.1, disturbance }
-        }));
-    }
-    strikes.retain(|strike| strike.disturbance.during.start <= run.figures.elapsed());
+fn strikes_of(number: u32, fault: &Fault, run: &Collected) -> Vec<Strike> {
+    let mut strikes: Vec<_> = match fault.action() {
+        Some(_) => run.strikes.iter().filter(|strike| strike.id.0 == number).cloned().collect(),
+        // The journals record only what struck the graph. The rest went by the timetable.
+        None => vec![Strike { id: (number, 0), during: fault.at..fault.end(), nodes_hit: vec![] }],
+    };
+    strikes.retain(|strike| strike.during.start <= run.figures.elapsed());
     strikes
 }
 
@@ -93,13 +81,8 @@ fn named(fault: &Fault, cost: Recovery) -> Recovery {
     Recovery { fault: fault.to_string(), kind: Some(fault.kind_name().to_owned()), ..cost }
 }
 
-fn steady_fault(
-    number: u32,
-    fault: &Fault,
-    strikes: &[Strike<'_>],
-    run: &Collected,
-) -> SteadyFault {
-    let from = strikes.first().map(|strike| strike.disturbance.during.start);
+fn steady_fault(number: u32, fault: &Fault, strikes: &[Strike], run: &Collected) -> SteadyFault {
+    let from = strikes.first().map(|strike| strike.during.start);
     let shares = run.steady.iter().find(|(of, _)| *of == number);
     SteadyFault {
         fault: fault.to_string(),

@@ -15,7 +15,7 @@ use super::{Roles, Testbed};
 
 /// Returns when the last fault has ended. From its first poll until then, the run cannot terminate.
 pub async fn inject(testbed: &impl Testbed, roles: &Roles) -> anyhow::Result<()> {
-    let outages = roles.clock.faults().iter().filter(|fault| fault.harm().is_none());
+    let outages = roles.clock.faults().iter().filter(|fault| fault.action().is_none());
     let last_end = outages.map(Fault::end).max();
     let outages = async {
         if let Some(last_end) = last_end {

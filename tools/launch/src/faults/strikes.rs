@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use futures_util::future::try_join_all;
-use passive_client::run::{Hold, RunError, Struck};
+use passive_client::run::{Hold, RunError, Strike};
 use vlab_experiment::spec::faults::Repeat;
 use vlab_experiment::spec::{Experiment, Fault, Names};
 
@@ -14,7 +14,7 @@ use crate::Roles;
 pub async fn inject(roles: &Roles) -> anyhow::Result<()> {
     let run = &roles.run;
     let faults = Experiment::of_run(run).map_err(|failure| failure.error)?.setup.faults;
-    let striking = (0..).zip(&faults).filter(|(_, fault)| fault.harm().is_some());
+    let striking = (0..).zip(&faults).filter(|(_, fault)| fault.action().is_some());
     let (waiting, timed): (Vec<_>, Vec<_>) = striking.partition(|(_, fault)| fault.waits);
     let queues = timed.into_iter().map(|fault| vec![fault]).chain([waiting]);
     let queues = queues.filter(|queue| !queue.is_empty());
@@ -34,7 +34,7 @@ struct Striker<'a> {
     roles: &'a Roles,
     names: Names,
     /// By a detector that ran before this one.
-    made: Vec<Struck>,
+    made: Vec<Strike>,
 }
 
 impl Striker<'_> {
@@ -48,8 +48,9 @@ impl Striker<'_> {
 
     async fn carry_out(&self, number: u32, fault: &Fault, hold: &Hold) -> anyhow::Result<()> {
         let Roles { run, registry, clock, .. } = self.roles;
-        let Some(harm) = fault.harm() else { return Ok(()) };
-        let damage = harm.damage(&self.names, run.manifest().nodes).map_err(|why| anyhow!(why))?;
+        let Some(named) = fault.action() else { return Ok(()) };
+        let action =
+            named.numbered(&self.names, run.manifest().nodes).map_err(|why| anyhow!(why))?;
         let elapsed = || clock.elapsed().unwrap_or_default();
         let mut began = (!fault.waits).then_some(fault.at);
         let mut ended = Duration::ZERO;
@@ -58,7 +59,7 @@ impl Striker<'_> {
                 began.get_or_insert(made.during.start);
                 continue;
             }
-            let mut strike = fault.strike(damage, number, index);
+            let mut strike = fault.turn(action, number, index);
             let due = match fault.repeat {
                 Repeat::Every(period) => began.map(|began| began + period * index),
                 Repeat::Times(_) => began.filter(|_| index == 0),

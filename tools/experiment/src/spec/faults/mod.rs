@@ -9,7 +9,7 @@ use std::time::Duration;
 use delay_proxy::model::{self, Change, Event, Timetable};
 use passive_client::run::RunSpec;
 use serde::{Deserialize, Serialize};
-pub use strikes::{Harm, Repeat, rehearse};
+pub use strikes::{NamedFaultAction, Repeat, rehearse};
 
 use super::{ClusterFacts, Setup};
 
@@ -43,7 +43,7 @@ pub struct Fault {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
-    Strike(Harm),
+    OnGraph(NamedFaultAction),
     /// Replica writes are lost, or with `held_by` land that much later.
     Writes {
         share: f64,
@@ -85,12 +85,12 @@ impl Fault {
     }
 
     /// `None` unless it strikes the nodes or the graph.
-    pub fn harm(&self) -> Option<&Harm> {
-        if let Kind::Strike(harm) = &self.kind { Some(harm) } else { None }
+    pub fn action(&self) -> Option<&NamedFaultAction> {
+        if let Kind::OnGraph(named) = &self.kind { Some(named) } else { None }
     }
 
     pub fn changes_graph(&self) -> bool {
-        self.harm().is_some_and(Harm::changes_graph)
+        self.action().is_some_and(NamedFaultAction::changes_graph)
     }
 
     /// Its verb.
@@ -100,7 +100,7 @@ impl Fault {
 
     fn targets(&self) -> Vec<Target> {
         match self.kind {
-            Kind::Strike(_) => Vec::new(),
+            Kind::OnGraph(_) => Vec::new(),
             Kind::Writes { node, .. } => node.into_iter().map(Target::Node).collect(),
             Kind::Freeze { node } => vec![Target::Node(node)],
             Kind::Link { to, machine, .. } => {
@@ -121,7 +121,7 @@ impl Fault {
     }
 
     pub fn draws_states(&self) -> bool {
-        self.harm().is_some_and(|harm| !harm.changes_graph())
+        self.action().is_some_and(|named| !named.changes_graph())
     }
 
     pub fn needs_proxy(&self) -> bool {

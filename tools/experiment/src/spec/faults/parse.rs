@@ -5,9 +5,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use delay_proxy::model::{self, Words, parse_duration};
-use passive_client::run::Damage;
+use passive_client::run::FaultAction;
 
-use super::{Fault, Harm, Kind, Repeat, Target};
+use super::{Fault, Kind, NamedFaultAction, Repeat, Target};
 
 const VERBS: &str = "corrupt, add edge, remove edge, rewire, lose, hold, freeze, cut, stall, blackhole, reset, skew or crash";
 const MOST_STRIKES: u32 = 10_000;
@@ -74,19 +74,26 @@ fn take_count(tokens: &mut Vec<String>, unit: &str) -> Parsed<Option<u32>> {
     Ok(Some(count))
 }
 
-fn harm(words: &mut Words, verb: &str, names: &[String], nodes: Option<u32>) -> Parsed<Harm> {
+fn action(
+    words: &mut Words,
+    verb: &str,
+    names: &[String],
+    nodes: Option<u32>,
+) -> Parsed<NamedFaultAction> {
     Ok(match (verb, names, nodes) {
-        ("corrupt", [], Some(count)) => Harm::Drawn(Damage::CorruptCount(count as usize)),
-        ("corrupt", [], None) => Harm::Drawn(Damage::CorruptShare(share(words)?)),
-        ("corrupt", [name], None) => Harm::CorruptNode(name.clone()),
+        ("corrupt", [], Some(count)) => {
+            NamedFaultAction::Drawn(FaultAction::CorruptCount(count as usize))
+        }
+        ("corrupt", [], None) => NamedFaultAction::Drawn(FaultAction::CorruptShare(share(words)?)),
+        ("corrupt", [name], None) => NamedFaultAction::CorruptNode(name.clone()),
         ("corrupt", ..) => return Err("name one node, or give a number of nodes".into()),
-        ("rewire", ..) => Harm::Drawn(Damage::Rewire(share(words)?)),
-        ("remove", [a, b], _) => Harm::RemoveEdge([a.clone(), b.clone()]),
+        ("rewire", ..) => NamedFaultAction::Drawn(FaultAction::Rewire(share(words)?)),
+        ("remove", [a, b], _) => NamedFaultAction::RemoveEdge([a.clone(), b.clone()]),
         ("add", [a, b], _) => {
             let weight = words.value("weight")?.map_or(Some(1.0), |text| text.parse::<f64>().ok());
             let weight =
                 weight.filter(|weight| weight.is_finite()).ok_or("the weight must be a number")?;
-            Harm::AddEdge([a.clone(), b.clone()], weight)
+            NamedFaultAction::AddEdge([a.clone(), b.clone()], weight)
         }
         _ => return Err(format!("write `{verb} edge A B`; the set of nodes stays fixed").into()),
     })
@@ -145,12 +152,12 @@ fn fault(text: &str) -> Parsed<Fault> {
     let verb = words.first().ok_or_else(|| format!("give a time and then {VERBS}"))?;
     let kind = match &*verb {
         "corrupt" | "add" | "remove" | "rewire" => {
-            Kind::Strike(harm(&mut words, &verb, &names, nodes)?)
+            Kind::OnGraph(action(&mut words, &verb, &names, nodes)?)
         }
         _ => kind(&mut words, &verb)?,
     };
     let lasts = match kind {
-        Kind::Strike(_) => matches!(repeat, Repeat::Every(_)),
+        Kind::OnGraph(_) => matches!(repeat, Repeat::Every(_)),
         _ if waits || repeat != Repeat::Times(1) || !names.is_empty() || nodes.is_some() => {
             return Err(format!("`{verb}` needs a time such as `at 30s`, and happens once").into());
         }
@@ -208,13 +215,16 @@ mod tests {
     fn a_strike_can_wait_and_repeat() {
         let read = |text: &str| {
             let fault: Fault = text.parse().unwrap();
-            (fault.waits, fault.strike_count(), fault.harm().unwrap().clone())
+            (fault.waits, fault.strike_count(), fault.action().unwrap().clone())
         };
-        let share = Harm::Drawn(Damage::CorruptShare(0.05));
+        let share = NamedFaultAction::Drawn(FaultAction::CorruptShare(0.05));
         assert_eq!(read("at converged corrupt 5% 20 times"), (true, 20, share.clone()));
         assert_eq!(read("every 5s corrupt 5 % for 10m"), (true, 120, share.clone()));
         assert_eq!(read("at 1m every 4s corrupt 5% for 10s"), (false, 3, share));
-        assert_eq!(read("at 1s corrupt 1 node"), (false, 1, Harm::Drawn(Damage::CorruptCount(1))));
+        assert_eq!(
+            read("at 1s corrupt 1 node"),
+            (false, 1, NamedFaultAction::Drawn(FaultAction::CorruptCount(1)))
+        );
     }
 
     #[test]
@@ -228,7 +238,10 @@ mod tests {
         for (written, name) in names {
             let fault: Fault =
                 format!("at converged add edge s {written} weight 2").parse().unwrap();
-            assert_eq!(fault.harm(), Some(&Harm::AddEdge(["s".into(), name.into()], 2.0)));
+            assert_eq!(
+                fault.action(),
+                Some(&NamedFaultAction::AddEdge(["s".into(), name.into()], 2.0))
+            );
             assert_eq!(fault.to_string().parse(), Ok(fault));
         }
     }

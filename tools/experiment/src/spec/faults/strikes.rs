@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use passive_client::Registry;
-use passive_client::run::{Damage, RunError, Strike};
+use passive_client::run::{FaultAction, FaultTurn, RunError};
 use vlab_console::exit::{Failure, Outcome};
 
 use super::Fault;
 use crate::spec::{Experiment, NamedGraph, Names};
 
-/// A [`Damage`], with its nodes as the input names them.
+/// A [`FaultAction`], with its nodes as the input names them.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Harm {
+pub enum NamedFaultAction {
     /// One that names no node.
-    Drawn(Damage),
+    Drawn(FaultAction),
     CorruptNode(String),
     AddEdge([String; 2], f64),
     RemoveEdge([String; 2]),
@@ -27,24 +27,24 @@ pub enum Repeat {
     Every(Duration),
 }
 
-impl Harm {
+impl NamedFaultAction {
     pub fn changes_graph(&self) -> bool {
         match self {
-            Self::Drawn(damage) => damage.changes_graph(),
+            Self::Drawn(action) => action.changes_graph(),
             Self::CorruptNode(_) => false,
             Self::AddEdge(..) | Self::RemoveEdge(_) => true,
         }
     }
 
-    pub fn damage(&self, names: &Names, nodes: usize) -> Result<Damage, String> {
+    pub fn numbered(&self, names: &Names, nodes: usize) -> Result<FaultAction, String> {
         let node = |name: &str| {
             names.find(name, nodes).ok_or_else(|| format!("the graph has no node {name:?}"))
         };
         Ok(match self {
-            Self::Drawn(damage) => *damage,
-            Self::CorruptNode(name) => Damage::CorruptNode(node(name)?),
-            Self::AddEdge([a, b], weight) => Damage::AddEdge(node(a)?, node(b)?, *weight),
-            Self::RemoveEdge([a, b]) => Damage::RemoveEdge(node(a)?, node(b)?),
+            Self::Drawn(action) => *action,
+            Self::CorruptNode(name) => FaultAction::CorruptNode(node(name)?),
+            Self::AddEdge([a, b], weight) => FaultAction::AddEdge(node(a)?, node(b)?, *weight),
+            Self::RemoveEdge([a, b]) => FaultAction::RemoveEdge(node(a)?, node(b)?),
         })
     }
 }
@@ -61,8 +61,8 @@ impl Fault {
 
     /// `number` is the fault's place among the run's. What is drawn depends on neither the mode nor
     /// the moment, so that the runs of one seed get the same strikes.
-    pub fn strike(&self, damage: Damage, number: u32, index: u32) -> Strike {
-        let mut strike = Strike::new(damage, number, index);
+    pub fn turn(&self, action: FaultAction, number: u32, index: u32) -> FaultTurn {
+        let mut strike = FaultTurn::new(action, number, index);
         match self.repeat {
             Repeat::Times(1) if !self.waits => strike.stream = self.at.as_nanos() as u64,
             Repeat::Every(_) if index == 0 => strike.steady_for = Some(self.lasting),
@@ -79,19 +79,19 @@ pub fn rehearse(spec: &Experiment, source: &NamedGraph, registry: &Registry) -> 
     let mut timed = Vec::new();
     let mut waiting = Vec::new();
     for (number, fault) in (0..).zip(&spec.setup.faults) {
-        let Some(harm) = fault.harm() else { continue };
-        let damage = harm
-            .damage(&source.names, source.graph.node_count())
+        let Some(named) = fault.action() else { continue };
+        let action = named
+            .numbered(&source.names, source.graph.node_count())
             .map_err(|why| refuse(fault, why))?;
         let period = if let Repeat::Every(period) = fault.repeat { period } else { Duration::ZERO };
-        for index in 0..if harm.changes_graph() { fault.strike_count() } else { 1 } {
+        for index in 0..if named.changes_graph() { fault.strike_count() } else { 1 } {
             let queue = if fault.waits { &mut waiting } else { &mut timed };
-            queue.push((fault.at + period * index, fault, fault.strike(damage, number, index)));
+            queue.push((fault.at + period * index, fault, fault.turn(action, number, index)));
         }
     }
     timed.sort_by_key(|&(at, ..)| at);
 
-    let in_order = |queues: [&[(Duration, &Fault, Strike)]; 2]| {
+    let in_order = |queues: [&[(Duration, &Fault, FaultTurn)]; 2]| {
         let mut changed = None;
         for (_, fault, strike) in queues.into_iter().flatten() {
             let graph = changed.as_ref().unwrap_or(&source.graph);
