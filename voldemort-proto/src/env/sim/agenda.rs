@@ -11,7 +11,7 @@ use std::collections::{BinaryHeap, VecDeque};
 pub struct Agenda<T> {
     heap: BinaryHeap<Entry<T>>,
     /// By a hash of the delay.
-    lanes: Box<[Lane<T>; 256]>,
+    lanes: Box<[Lane<T>; 64]>,
     added: u64,
 }
 
@@ -43,7 +43,7 @@ impl<T> Agenda<T> {
     pub fn add(&mut self, now: u64, at: u64, event: T) {
         self.added += 1;
         let delay = at - now;
-        let index = (delay.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8;
+        let index = (delay.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58) as u8;
         let lane = &mut self.lanes[usize::from(index)];
         let entry = Entry { at, number: self.added, lane: Some(index), event };
         match lane.delay {
@@ -79,6 +79,10 @@ impl<T> Agenda<T> {
         self.heap.retain(|entry| entry.lane.is_some() || is_wanted(&entry.event));
         for lane in self.lanes.iter_mut().filter(|lane| !lane.behind.is_empty()) {
             lane.behind.retain(|entry| is_wanted(&entry.event));
+            // A lane cycles through all its room, so what one burst left would keep evicting the cache.
+            if lane.behind.capacity() > 8 * lane.behind.len().max(64) {
+                lane.behind.shrink_to(4 * lane.behind.len().max(64));
+            }
         }
     }
 

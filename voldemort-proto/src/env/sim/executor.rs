@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::task::{Context, Poll, Wake, Waker};
 
-use super::slab::{Key, Slab};
+use slotmap::{DefaultKey as Key, Key as _, KeyData, SlotMap};
+
 use super::{Mutex, Process, World};
 
 type BoxFuture = Pin<Box<dyn Future<Output = ()> + Send>>;
@@ -16,7 +17,7 @@ type Queue = Mutex<Vec<Option<Key>>>;
 #[derive(Default)]
 pub struct Executor {
     /// A task is out of its slot while it is polled.
-    tasks: Mutex<Slab<Option<Task>>>,
+    tasks: Mutex<SlotMap<Key, Option<Task>>>,
     woken: Arc<Queue>,
     /// The key of the task that is being polled, and the address of its waker. That is 0 between polls.
     polled_key: AtomicU64,
@@ -88,7 +89,7 @@ impl Executor {
     pub fn waiter(&self, context: &Context<'_>) -> Waiter {
         let address = context.waker().data().addr();
         if address != 0 && address == self.polled_waker.load(Relaxed) {
-            Waiter::Task(Key::from_bits(self.polled_key.load(Relaxed)))
+            Waiter::Task(KeyData::from_ffi(self.polled_key.load(Relaxed)).into())
         } else {
             Waiter::Other(context.waker().clone())
         }
@@ -109,7 +110,7 @@ impl Executor {
     fn poll(&self, key: Key) {
         let Some(mut task) = self.tasks.lock().get_mut(key).and_then(Option::take) else { return };
         task.wakeup.queued.store(false, Relaxed);
-        self.polled_key.store(key.to_bits(), Relaxed);
+        self.polled_key.store(key.data().as_ffi(), Relaxed);
         self.polled_waker.store(task.waker.data().addr(), Relaxed);
         let waits = !task.is_stopped()
             && task.future.as_mut().poll(&mut Context::from_waker(&task.waker)).is_pending()
@@ -155,7 +156,7 @@ impl Process {
     fn add_task(self: &Arc<Self>, future: BoxFuture, on_added: impl FnOnce(&Arc<Wakeup>)) {
         let executor = &self.world.executor;
         if !executor.closed.load(Relaxed) {
-            executor.tasks.lock().insert_with(|key| {
+            executor.tasks.lock().insert_with_key(|key| {
                 let wakeup = executor.woken(Some(key));
                 on_added(&wakeup);
                 let waker = Waker::from(Arc::clone(&wakeup));

@@ -16,7 +16,6 @@
 mod agenda;
 mod executor;
 mod network;
-mod slab;
 mod socket;
 #[cfg(test)]
 mod tests;

@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use slotmap::{DefaultKey as Key, SlotMap};
 use tokio::io::ReadBuf;
 
 use super::executor::Waiter;
-use super::slab::{Key, Slab};
 use super::timers::Alarm;
 use super::{Direction, Events, Fate, Link, Network, Process, World, nanos};
 use crate::env::Address;
@@ -22,7 +22,7 @@ const FIRST_FREE_PORT: u16 = 32768;
 
 pub struct Sockets {
     pub network: Box<dyn Network>,
-    connections: Slab<Connection>,
+    connections: SlotMap<Key, Connection>,
     listeners: BTreeMap<Address, Backlog>,
     ports_given: u16,
 }
@@ -66,7 +66,7 @@ impl Pipe {
 
 impl Sockets {
     pub fn new(network: Box<dyn Network>) -> Self {
-        Self { network, connections: Slab::default(), listeners: BTreeMap::new(), ports_given: 0 }
+        Self { network, connections: SlotMap::new(), listeners: BTreeMap::new(), ports_given: 0 }
     }
 
     pub fn take_reader(&mut self, key: Key, direction: Direction) -> Option<Waiter> {
@@ -83,7 +83,7 @@ impl Process {
         let (target, link) = sockets.network.connect(&self.host, address, self.now())?;
         let backlog = sockets.listeners.get_mut(&target).ok_or(ErrorKind::ConnectionRefused)?;
         let connection = Connection { link, pipes: Default::default(), reset: false };
-        let key = sockets.connections.insert_with(|_| connection);
+        let key = sockets.connections.insert(connection);
         backlog.waiting.push_back(key);
         if let Some(acceptor) = backlog.acceptor.take() {
             acceptor.wake();

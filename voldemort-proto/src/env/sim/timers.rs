@@ -5,13 +5,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use slotmap::{DefaultKey as Key, SlotMap};
+
 use super::agenda::Agenda;
 use super::executor::Waiter;
-use super::slab::{Key, Slab};
 use super::{Direction, Events, Process, World, nanos};
 
 /// So many cancelled alarms are not worth a sweep.
-const FEW_ALARMS: usize = 1024;
+const FEW_ALARMS: usize = 128;
 
 #[derive(Clone, Copy)]
 pub enum Alarm {
@@ -22,7 +23,7 @@ pub enum Alarm {
 #[derive(Default)]
 pub struct Timers {
     pub alarms: Agenda<Alarm>,
-    sleepers: Slab<Waiter>,
+    sleepers: SlotMap<Key, Waiter>,
     /// How many alarms the last sweep left, and how many have been cancelled since.
     kept: usize,
     cancelled: usize,
@@ -69,11 +70,13 @@ pub struct Timer {
     world: Arc<World>,
     deadline: u64,
     sleeper: Option<Key>,
+    /// The task that the sleeper is known to wake.
+    task: Option<Key>,
 }
 
 impl Process {
     pub(in crate::env) fn timer(&self, deadline: Duration) -> Timer {
-        Timer { world: Arc::clone(&self.world), deadline: nanos(deadline), sleeper: None }
+        Timer { world: Arc::clone(&self.world), deadline: nanos(deadline), sleeper: None, task: None }
     }
 }
 
@@ -84,11 +87,20 @@ impl Timer {
             return Poll::Ready(());
         }
         let waiter = self.world.executor.waiter(context);
+        let task = match waiter {
+            Waiter::Task(key) => Some(key),
+            Waiter::Other(_) => None,
+        };
+        // A task polls all its timers whenever it wakes, and nearly always nothing has changed.
+        if task.is_some() && task == self.task {
+            return Poll::Pending;
+        }
+        self.task = task;
         let timers = &mut self.world.events.lock().timers;
         match self.sleeper.and_then(|key| timers.sleepers.get_mut(key)) {
             Some(known) => *known = waiter,
             None => {
-                let key = timers.sleepers.insert_with(|_| waiter);
+                let key = timers.sleepers.insert(waiter);
                 timers.alarms.add(now, self.deadline, Alarm::Sleeper(key));
                 self.sleeper = Some(key);
             }
