@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::table::{Record, Table};
 use crate::native::{Operation, Request};
 use crate::{
-    Cluster, ErrorCode, Ring, ServerState, StoreDefinition, Stores, VectorClock, Versioned, pb,
+    Cluster, ErrorCode, Ring, RoutingStrategy, ServerState, StoreDefinition, Stores, VectorClock,
+    Versioned, pb,
 };
 
 const METADATA: &str = "metadata";
@@ -40,6 +41,8 @@ pub fn refusal(code: ErrorCode, message: String) -> pb::Error {
 pub struct Store {
     /// A system store has neither, and takes any key.
     routing: Option<(StoreDefinition, Ring)>,
+    /// Then no key needs to be hashed to see whether it belongs here.
+    holds_every_key: bool,
     pub table: Table,
 }
 
@@ -69,7 +72,11 @@ impl State {
     fn insert(&mut self, definition: StoreDefinition) {
         let name = definition.name.clone();
         let ring = Ring::new(self.cluster.clone(), &definition);
-        self.stores.insert(name, Store { routing: Some((definition, ring)), ..Store::default() });
+        let holds_every_key = definition.strategy == RoutingStrategy::Consistent
+            && definition.replication_factor >= self.cluster.nodes().len()
+            && self.cluster.node(self.id).is_some_and(|node| !node.partitions().is_empty());
+        let routing = Some((definition, ring));
+        self.stores.insert(name, Store { routing, holds_every_key, table: Table::default() });
     }
 
     pub fn store(&mut self, name: &str) -> Result<&mut Store, pb::Error> {
@@ -179,7 +186,11 @@ impl Store {
     }
 
     fn belongs_on(&self, node: u16, key: &[u8]) -> bool {
-        self.routing.as_ref().is_none_or(|(_, ring)| ring.placement(key).nodes.contains(&node))
+        self.holds_every_key
+            || self
+                .routing
+                .as_ref()
+                .is_none_or(|(_, ring)| ring.placement(key).nodes.contains(&node))
     }
 
     pub fn master_partition(&self, key: &[u8]) -> u16 {

@@ -21,7 +21,10 @@ const INLINE_BYTES: usize = 78;
 pub enum Record {
     /// A short one lies in the table itself. Finding it then costs one cache miss less, and
     /// replacing it leaves no cold memory for the allocator to hand to the next request.
-    Inline { length: u8, bytes: [u8; INLINE_BYTES] },
+    Inline {
+        length: u8,
+        bytes: [u8; INLINE_BYTES],
+    },
     Apart(StoredBytes),
 }
 
@@ -60,7 +63,9 @@ impl Record {
     }
 
     fn split(&self) -> (&[u8], &[u8]) {
-        let Some((length, rest)) = self.bytes().split_first_chunk() else { return Default::default() };
+        let Some((length, rest)) = self.bytes().split_first_chunk() else {
+            return Default::default();
+        };
         rest.split_at(u32::from_ne_bytes(*length) as usize)
     }
 

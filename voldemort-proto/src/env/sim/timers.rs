@@ -76,7 +76,12 @@ pub struct Timer {
 
 impl Process {
     pub(in crate::env) fn timer(&self, deadline: Duration) -> Timer {
-        Timer { world: Arc::clone(&self.world), deadline: nanos(deadline), sleeper: None, task: None }
+        Timer {
+            world: Arc::clone(&self.world),
+            deadline: nanos(deadline),
+            sleeper: None,
+            task: None,
+        }
     }
 }
 
