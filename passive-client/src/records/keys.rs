@@ -34,7 +34,7 @@ pub fn list_entry(id: &str) -> Result<Versioned, RunError> {
 }
 
 /// A record that the clients write while the program runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Slot {
     Node(NodeId),
     /// The first node's side of the lock on its edge to the second.

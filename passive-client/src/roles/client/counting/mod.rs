@@ -9,6 +9,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use voldemort_proto::{VectorClock, Versioned};
 
 use super::machine::{Machine, Polled};
@@ -27,7 +28,7 @@ pub struct CountingStore {
     program: Mutex<Arc<ProgramStore>>,
     reconnecting: tokio::sync::Mutex<()>,
     /// Each slot's latest write, until every replica is known to have it.
-    unsettled: Mutex<BTreeMap<Slot, Versioned>>,
+    unsettled: Mutex<FxHashMap<Slot, Versioned>>,
 }
 
 fn node_links(polled: &Polled) -> Option<BTreeMap<u16, String>> {

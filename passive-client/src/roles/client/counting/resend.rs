@@ -71,7 +71,8 @@ impl CountingStore {
         is_chosen: fn(&Slot) -> bool,
         need: Need,
     ) -> Result<(), RunError> {
-        let slots: Vec<_> = self.unsettled.lock().keys().copied().filter(is_chosen).collect();
+        let mut slots: Vec<_> = self.unsettled.lock().keys().copied().filter(is_chosen).collect();
+        slots.sort_unstable();
         let program = self.program();
         let replicas = &program.replicas;
         let mut slots = &slots[..];
