@@ -9,7 +9,7 @@ size=quick on=sim rtt=2ms/50ms clients=30
 out='' hosts='' jobs='' authors='' published='' time_limit='' dry_run='' highest_exit=0
 shared_flags=(--resume)
 # The paper's modes keep a server far from busy, and our published tables were made without queues.
-server_flags=(--server-threads unlimited)
+server_flags=(--server-threads unlimited --server-time 200us)
 
 QUICK_NODES=600
 LIMIT_SWEEPS=30

@@ -16,4 +16,4 @@ round_trips=$(for percent in 2 5 20 50 100; do echo "${rtt%/*}/$((${farthest%ms}
 # shellcheck disable=SC2086  # a list of words
 run_case '' coloring regular:10000 seq,eve-s,eve-as,rollback,adaptive,rollback-strict,fast --pick coin --audit \
   --vary rtt $round_trips --vary route master fanout
-drawn=convergence,benefit,stale-writes report
+drawn=convergence,benefit,cvfs report

@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::Desk;
 
-const SMALL: &str =
-    "--graph regular:40 --clients 10 --program matching --heartbeat 1s --server-threads unlimited";
+const SMALL: &str = "--graph regular:40 --clients 10 --program matching --heartbeat 1s --server-threads unlimited --server-time 200us";
 const UNSWITCHED: &str = "--mode rollback --as-published --switch-after never";
 
 fn runs(flags: &str) -> Vec<Value> {

@@ -115,7 +115,7 @@ fn commands_that_share_a_folder_at_once_make_each_run_once() {
 fn until_ci_adds_seeds_only_where_the_interval_is_wide() {
     let desk = Desk::new();
     // From the zero state, the seed changes nothing in a run on a fixed graph but its keys.
-    let study = "--graph regular:20 --graph-seed 1 --clients 1 --rtt 5ms --server-threads unlimited --vary start zero random \
+    let study = "--graph regular:20 --graph-seed 1 --clients 1 --rtt 5ms --server-threads unlimited --server-time 200us --vary start zero random \
                  --until-ci 0.01% --repeat 6 --out out";
     let ran =
         desk.simulate(study, &[]).exits(0).says("still wider than --until-ci for start random");
@@ -132,7 +132,7 @@ fn a_result_without_an_identity_is_kept_and_reported_but_not_reused() {
     let released = &std::fs::read_to_string(RELEASED_SWEEP).unwrap();
     std::fs::create_dir_all(desk.0.path().join("out/eve-s-seed1")).unwrap();
     desk.write("out/eve-s-seed1/result.json", released);
-    let sweep = "--graph regular:12:3 --clients 2 --rtt 2ms/5ms --pick least --server-threads unlimited --mode eve-s --repeat 2 --out out";
+    let sweep = "--graph regular:12:3 --clients 2 --rtt 2ms/5ms --pick least --server-threads unlimited --server-time 200us --mode eve-s --repeat 2 --out out";
     desk.simulate(sweep, &[]).exits(0);
     assert_eq!(desk.list("out").len(), 3);
     assert_eq!(&desk.read("out/eve-s-seed1/result.json"), released);

@@ -121,8 +121,7 @@ pub struct Inputs {
 impl Inputs {
     pub fn get(&mut self, flags: &RunFlags, seed: u64, registry: &Registry) -> Outcome<Arc<Input>> {
         let spec = flags.graph()?;
-        let mut read = flags.read.clone();
-        read.reads_weights = flags.program.reads_weights(registry)?;
+        let read = flags.program.read_args(&flags.read, registry)?;
         let graph_seed = flags.graph_seed.unwrap_or(seed);
         let drawn_from = (spec.depends_on_seed() || read.depends_on_seed()).then_some(graph_seed);
         let graph_key = format!("{spec} {read:?} {drawn_from:?}");

@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use passive_client::Registry;
 use passive_client::run::{Pick, RunSpec};
 use vlab_console::exit::{Failure, Outcome};
+use vlab_graphs::ReadArgs;
 
 use super::flags::one_of;
 use crate::library;
@@ -57,9 +58,15 @@ impl ProgramName {
         &self.name
     }
 
-    /// Whether the program may read the edges' weights. Of those in Rust, only the paper's are
-    /// known not to.
-    pub(super) fn reads_weights(&self, registry: &Registry) -> Outcome<bool> {
+    /// How to read a graph file for this program: with the file's weights, if it may read them.
+    pub fn read_args(&self, given: &ReadArgs, registry: &Registry) -> Outcome<ReadArgs> {
+        let mut read = given.clone();
+        read.reads_weights = self.reads_weights(registry)?;
+        Ok(read)
+    }
+
+    /// Of the programs in Rust, only the paper's are known not to read weights.
+    fn reads_weights(&self, registry: &Registry) -> Outcome<bool> {
         if let Some(text) = self.script(registry)? {
             let asks_by_name = text.contains("getattr") && text.contains("weight");
             return Ok(asks_by_name || text.contains(".weight"));

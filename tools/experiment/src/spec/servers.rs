@@ -12,11 +12,11 @@ use super::{ClusterFacts, Setup};
 /// The nodes of a run's own cluster, and the copies of each key, unless flags say otherwise.
 pub const USUAL_SERVERS: usize = 3;
 
-// A simulated server without flags. These are the four numbers that `vlab calibrate` prints.
-const USUAL_SERVER_TIME: Duration = Duration::from_micros(200);
-const USUAL_SERVER_THREADS: u32 = 8;
-const USUAL_THREAD_TIME: Duration = Duration::from_micros(200);
-const USUAL_KEY_TIME: Duration = Duration::from_micros(10);
+// A simulated server without flags. `vlab calibrate` measured these, as docs/figures.md describes.
+const USUAL_SERVER_TIME: Duration = Duration::from_micros(310);
+const USUAL_SERVER_THREADS: u32 = 2;
+const USUAL_THREAD_TIME: Duration = Duration::from_micros(250);
+const USUAL_KEY_TIME: Duration = Duration::from_micros(27);
 
 const MOST_SERVERS: u64 = 256;
 const MOST_THREADS: u32 = 4096;

@@ -95,7 +95,8 @@ pub fn run(args: &Args, registry: &Registry) -> Outcome {
 
 impl Args {
     fn trial_subjects(&self, spec: &RunSpec, registry: &Registry) -> Outcome<Vec<Subject>> {
-        let load = |graph: &GraphSpec| NamedGraph::load(graph, &self.read, self.seed);
+        let read = self.program.read_args(&self.read, registry)?;
+        let load = |graph: &GraphSpec| NamedGraph::load(graph, &read, self.seed);
         if let Some(graph) = &self.graph {
             let subject = subject_of(graph.to_string(), load(graph)?.graph, spec, registry);
             return Ok(vec![subject.map_err(explain_run)?]);

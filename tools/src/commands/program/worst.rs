@@ -84,7 +84,8 @@ impl Args {
         let mut spec = self.flags.spec(&self.program, registry)?;
         spec.start = Start::Random;
         let name = self.graph.to_string();
-        let graph = NamedGraph::load(&self.graph, &self.read, self.seed)?.graph;
+        let read = self.program.read_args(&self.read, registry)?;
+        let graph = NamedGraph::load(&self.graph, &read, self.seed)?.graph;
         if graph.node_count() > MOST_NODES {
             return Err(Failure::bad_input(format_args!(
                 "{name} has {} nodes, and a worst case is sought on at most {MOST_NODES}",
