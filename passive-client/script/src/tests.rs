@@ -94,6 +94,8 @@ fn the_metered_script_means_what_was_written() {
 #[test]
 fn work_and_memory_are_bounded_with_the_place_named() {
     let steps = "steps";
+    // Without optimization, a million entries can take longer than the steps allow for.
+    let steps_or_time = "this call needs more than";
     let cases = [
         (
             "pass\nfor a in range(2000000000):\n  for b in range(2000000000): pass",
@@ -108,7 +110,7 @@ fn work_and_memory_are_bounded_with_the_place_named() {
         ("a = 3\nfor _ in range(99): a = a * a", "t.star:3", steps),
         ("a = 'x' * 9000\nreturn a.replace('x', a)", "t.star:3", steps),
         ("a = []\nfor _ in range(30): a = [a, a]\nreturn str(a)", "t.star:4", steps),
-        ("a = {}\nfor n in range(2000000000): a[n] = n", "t.star:3", steps),
+        ("a = {}\nfor n in range(2000000000): a[n] = n", "t.star:3", steps_or_time),
         ("a = []\na.append(a)\nreturn a == [a]", "t.star:4", "contains itself"),
         ("return step(node, dice)", "t.star:2", "nested more than 100"),
         ("return max([1], key = lambda _: step(node, dice))", "t.star:2", "nested more than 100"),

@@ -131,7 +131,7 @@ fn a_pick_that_one_program_ignores_is_no_variant_in_the_report() {
         .exits(0);
     let report = desk.vlab("report out").exits(0).out;
     assert!(!report.contains("eve-as, pick") && !report.contains("EVE-AS, pick"), "{report}");
-    assert!(desk.read("out/report/index.html").contains("All runs: regular:12:3, pick coin"));
+    assert!(desk.read("out/report/index.html").contains("Wherever it applies: pick coin"));
 }
 
 #[test]

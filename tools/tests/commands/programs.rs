@@ -77,7 +77,7 @@ fn matching_as_a_script_makes_the_same_moves() {
             let out = format!("{program}-{mode}");
             let flags = format!(
                 "--program {program} --mode {mode} --graph social:30 --clients 4 --start random \
-                 --rtt 2ms/20ms --trace --out {out}"
+                 --rtt 2ms/20ms --server-threads unlimited --trace --out {out}"
             );
             desk.simulate(&flags, &[]).exits(0);
             let moves = desk.trace(&out).into_iter();

@@ -2,9 +2,12 @@ use serde_json::{Value, json};
 
 use crate::support::{ALL_MODES, Desk};
 
-const SMALL: &str = "--graph regular:24 --clients 4 --machines 2 --program matching --rtt 10ms";
+/// Without queues, a run's own bookkeeping delays no request, so it is the same until a fault comes.
+const SMALL: &str = "--graph regular:24 --clients 4 --machines 2 --program matching --rtt 10ms \
+                     --server-threads unlimited";
 /// One client, each of whose requests takes 10.2 ms.
-const BY_HAND: &str = "--graph path.txt --start start.csv --clients 1 --rtt 10ms";
+const BY_HAND: &str = "--graph path.txt --start start.csv --clients 1 --rtt 10ms \
+                       --server-threads unlimited --server-time 200us";
 
 fn desk_with(edges: &str, start: &str) -> Desk {
     let desk = Desk::new();

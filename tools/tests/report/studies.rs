@@ -162,7 +162,7 @@ fn counts_at_convergence_are_used_and_never_averaged_with_older_ones() {
 #[test]
 fn the_counts_of_a_real_run_do_not_depend_on_the_heartbeat() {
     let lab = Lab::new();
-    let run = lab.vlab("run --sim --graph regular:12 --clients 3 --pick coin --rtt 2ms/50ms --mode eve-s --out runs --vary heartbeat 100ms 1s");
+    let run = lab.vlab("run --sim --graph regular:12 --clients 3 --pick coin --rtt 2ms/50ms --mode eve-s --server-threads unlimited --out runs --vary heartbeat 100ms 1s");
     assert!(run.status.success(), "{run:?}");
     lab.report();
     let whole_run = lab.column("runs.csv", "gets");
