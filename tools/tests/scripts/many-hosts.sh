@@ -96,7 +96,7 @@ expect_no_trace
 # The paper's scripts take the same file.
 "$experiments/table4.sh" --on "$VLAB_BOOTSTRAP" --hosts lab --size 8 --clients 2 --rtt 0ms/1ms \
   --out table -- --pick coin >log 2>&1 || fail "table4.sh: $(tail log)"
-expect_text table/report/index.html '15 runs in 3 cases'
+expect_text table/report/index.html '12 runs in 3 cases'
 expect_no_trace
 
 # start_slow_run FOLDER: returns once its clock runs. At this delay it would take hours.

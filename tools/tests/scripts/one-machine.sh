@@ -4,7 +4,8 @@ hosts=$(cd "$(dirname "$0")/../../experiments" && pwd)/hosts.sh
 # shellcheck source-path=SCRIPTDIR source=common.sh
 . "$(dirname "$0")/common.sh"
 
-flags=(--graph regular:8:3 --pick coin --clients 2 --rtt 250us --monitors 1 --time-limit 2m)
+# Without a delay, a busy machine cannot distort a run, which a resume would then make again.
+flags=(--graph regular:8:3 --pick coin --clients 2 --monitors 1 --time-limit 2m)
 sweep=("$hosts" "${flags[@]}" --mode 'eve-as,rollback' --markers --repeat 2 --out sweep --json)
 
 "${sweep[@]}" >first

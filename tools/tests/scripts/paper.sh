@@ -31,9 +31,9 @@ expect_text figure1/report/enabled-nodes-over-time.svg 'coloring, regular:16'
 expect_text figure1/report/throughput-over-time.svg 'matching, planar:16'
 draws round-trip 70 'Round trip,2ms/2ms,2ms/5ms,2ms/20ms,2ms/50ms,2ms/100ms,2ms/2ms'
 expect_text round-trip/report/benefit-by-round-trip.svg 'route master'
-expect_text round-trip/report/stale-writes-by-round-trip.svg 'route fanout'
+expect_text round-trip/report/cvfs-by-round-trip.svg 'route fanout'
 
-draws rollback 42 'switch-after 10'
+draws rollback 42 'switch after 10'
 
 status=0
 "$experiments/paper.sh" "${tiny[@]}" --out paper >log 2>&1 || status=$?

@@ -10,6 +10,8 @@ pub const SIGNATURE: &str = "% A figure from vlab report.";
 
 /// The width of the plot itself in a narrow column, in points.
 const PLOT_WIDTH: f64 = 185.0;
+const TICK_FONT_SIZE: f64 = 8.0;
+const LEAST_TICK_EMS: f64 = 6.0;
 /// What a label in the legend may take of that column, in multiples of its font's size.
 const LEGEND_EMS: f64 = 27.0;
 /// More than this are higher than a page.
@@ -95,10 +97,23 @@ fn number(value: f64) -> f64 {
     format!("{value:.5e}").parse().unwrap_or(value)
 }
 
+/// A name that LaTeX spells in Latin letters grows, so it is broken again to fit `ems`.
+fn tick_label(lines: &[String], ems: f64) -> String {
+    let mut fitted = Vec::new();
+    for line in lines {
+        if line.is_ascii() {
+            fitted.push(line.clone());
+        } else {
+            fitted.extend(latex_wrap(line, ems.max(LEAST_TICK_EMS)));
+        }
+    }
+    format!("{{{}}}", latex_lines(&fitted))
+}
+
 fn axis_options(name: char, axis: &Axis) -> String {
     let ticks: Vec<_> = axis.ticks().map(|(value, _)| number(value).to_string()).collect();
-    let labels: Vec<_> =
-        axis.ticks().map(|(_, lines)| format!("{{{}}}", latex_lines(lines))).collect();
+    let ems = PLOT_WIDTH / TICK_FONT_SIZE / ticks.len() as f64;
+    let labels: Vec<_> = axis.ticks().map(|(_, lines)| tick_label(lines, ems)).collect();
     format!(
         "  {name}mode={}, {name}min={}, {name}max={}, {name}label={{{}}},
   {name}tick={{{}}}, {name}ticklabels={{{},}}, {name}ticklabel style={{{}}},\n",
