@@ -25,15 +25,21 @@ impl RunSpec {
             .map_err(RunError::GraphRefused)
     }
 
+    /// Whether the program says which states are legitimate. Its runs then need
+    /// [`observe`](Self::observe).
+    pub fn never_falls_silent(&self, registry: &Registry) -> Result<bool, RunError> {
+        Ok(self.find(registry)?.has_legitimate)
+    }
+
     /// The program, for a run on a store.
     pub(crate) fn prepare(&self, registry: &Registry) -> Result<Prepared, RunError> {
         let program = self.find(registry)?;
-        if program.has_legitimate {
-            return Err(RunError::ProgramRefused(ProgramError::new(format!(
-                "{} defines legitimate(nodes), so it need not fall silent, and a run could not \
-                 tell when it is done; use `vlab program check` or `vlab program worst`",
-                self.program
-            ))));
+        if program.has_legitimate != self.observe.is_some() {
+            return Err(RunError::Settings(format!(
+                "a run sets `observe` exactly if its program has `legitimate`, and {} has {}",
+                self.program,
+                if program.has_legitimate { "it" } else { "none" }
+            )));
         }
         Ok(program)
     }

@@ -11,7 +11,7 @@ use futures_util::future::{BoxFuture, LocalBoxFuture};
 use passive_program::{Graph, Registry};
 pub use passive_program::{Pick, UnknownName};
 use tokio_util::sync::CancellationToken;
-use voldemort_proto::env::{Address, Listener};
+use voldemort_proto::env::{Address, Listener, Task};
 
 pub use crate::error::RunError;
 use crate::membership;
@@ -27,8 +27,8 @@ pub use crate::spec::{
 };
 pub use crate::steps::collect::{
     Cause, Collected, Counts, Figures, FirstState, NameOf, PredicateReport, ReadState, Recovery,
-    Sight, SteadyFault, Strike, TimeShare, Timeline, Trace, TraceLine, TracedSection, Verdict,
-    Violation,
+    Relapse, RelapseCause, Sight, SteadyFault, Strike, TimeShare, Timeline, Trace, TraceLine,
+    TracedSection, Verdict, Violation,
 };
 pub use crate::steps::strike::{FaultAction, FaultTurn};
 pub use crate::steps::watch::Mended;
@@ -192,7 +192,16 @@ impl Run {
     /// Runs `work` while showing signs of life as the run's owner, so that nobody takes the run
     /// for abandoned. `work` must not clean the run.
     pub async fn own<T>(&self, work: impl Future<Output = T>) -> Result<T, RunError> {
-        owner::own(&self.control, work).await
+        let done = CancellationToken::new();
+        let beating = self.begin_owning(done.clone()).await?;
+        let output = work.await;
+        done.cancel();
+        beating.await;
+        Ok(output)
+    }
+
+    fn begin_owning(&self, done: CancellationToken) -> Step<'_, Task<()>> {
+        Box::pin(owner::begin(&self.control, done))
     }
 
     /// Serves as the detector, and returns how the run ended once the other roles have left.

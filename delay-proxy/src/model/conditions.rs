@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -96,6 +97,12 @@ impl Conditions {
     /// A working link that adds the round trip `rtt`.
     pub fn with_rtt(rtt: Delay) -> Self {
         Self { rtt, ..Self::default() }
+    }
+
+    /// The delay of every chunk in either direction, if nothing can make one differ from another.
+    pub fn constant_delay(&self) -> Option<Duration> {
+        let rtt = self.rtt.as_constant()?;
+        (*self == Self::with_rtt(self.rtt.clone())).then_some(rtt / 2)
     }
 
     /// Takes over what `change` sets.

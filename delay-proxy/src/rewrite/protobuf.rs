@@ -7,8 +7,8 @@ use voldemort_proto::frame::{kind, request_tag};
 use super::framing::LENGTH_BYTES;
 
 /// The fields of a request.
-const KIND: u32 = 1;
-const STORE: u32 = 3;
+const KIND: u64 = 1;
+const STORE: u64 = 3;
 
 /// The kind of request, in pb0 or ad1. It is `None` for an item of an admin stream.
 pub(super) fn kind_of(frame: &[u8]) -> Option<i32> {
@@ -25,7 +25,7 @@ pub(super) fn store_of(start: &[u8]) -> Option<&[u8]> {
 }
 
 /// What each field with this tag holds, as far as `message` can be read.
-fn contents(message: &[u8], wanted: u32) -> impl Iterator<Item = &[u8]> {
+fn contents(message: &[u8], wanted: u64) -> impl Iterator<Item = &[u8]> {
     let mut fields = Fields::of(message);
     std::iter::from_fn(move || {
         while fields.next_tag().ok()?? != wanted {
@@ -80,7 +80,7 @@ fn edit(message: &[u8], wanted: u8, change: impl Fn(&[u8]) -> Option<Vec<u8>>) -
     while let Some(tag) = fields.next_tag().ok()? {
         let tag @ 1..=2 = tag else { return None };
         let old = fields.bytes().ok()?;
-        let new = if tag == u32::from(wanted) { change(old) } else { None };
+        let new = if tag == u64::from(wanted) { change(old) } else { None };
         has_changed |= new.is_some();
         wire::put_bytes(tag as u8, new.as_deref().unwrap_or(old), &mut edited);
     }

@@ -13,6 +13,8 @@ use crate::{Edge, Section};
 #[derive(Debug, Default)]
 pub struct MutualExclusion {
     edges: HashMap<Edge, [Side; 2]>,
+    /// The runs of all sides. Each heartbeat asks for it, and a large graph has too many to count.
+    retained: usize,
 }
 
 /// Sections `first..=last` of one side, all with the same `seen`.
@@ -90,9 +92,11 @@ impl Property for MutualExclusion {
         }
         let verdict = Verdict::of(conflicts, seen < theirs.forgotten);
 
+        self.retained -= mine.runs.len() + theirs.runs.len();
         mine.remember(n, seen, owner);
         mine.forget(theirs.highest_seen);
         theirs.forget(mine.highest_seen);
+        self.retained += mine.runs.len() + theirs.runs.len();
         verdict
     }
 
@@ -100,6 +104,6 @@ impl Property for MutualExclusion {
     fn exit(&mut self, _section: &Section, _time: u64) {}
 
     fn retained(&self) -> usize {
-        self.edges.values().flatten().map(|side| side.runs.len()).sum()
+        self.retained
     }
 }

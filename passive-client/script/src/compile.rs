@@ -1,8 +1,9 @@
 //! Loading a script: its text is parsed, rewritten and run once, and what it defines is frozen.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use passive_program::param::Params;
 use passive_program::{Param, ProgramError};
 use starlark::environment::{FrozenModule, Module};
@@ -67,7 +68,7 @@ pub fn compile(
 ) -> Result<Arc<Compiled>, ProgramError> {
     let params = params.map(dict_source);
     let key = (name.to_owned(), text.to_owned(), params.clone());
-    let mut known = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = COMPILED.lock();
     if let Some(compiled) = known.get(&key) {
         return Ok(Arc::clone(compiled));
     }

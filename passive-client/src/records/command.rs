@@ -26,6 +26,8 @@ pub enum Phase {
 pub enum Ending {
     /// No node is enabled.
     Terminated,
+    /// A program that never falls silent has run for its time, or until a journal was full.
+    Observed,
     /// The time limit was reached.
     TimeLimit,
     /// These nodes, and perhaps others, stayed enabled and reached no new states.

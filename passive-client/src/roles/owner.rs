@@ -1,6 +1,7 @@
 //! The owner: it shows signs of life, so that nobody takes the run for abandoned.
 
 use tokio_util::sync::CancellationToken;
+use voldemort_proto::env::Task;
 
 use crate::error::RunError;
 use crate::membership::Lease;
@@ -8,15 +9,14 @@ use crate::records::Report;
 use crate::spec::Role;
 use crate::store::ControlStore;
 
-pub async fn own<T>(control: &ControlStore, work: impl Future<Output = T>) -> Result<T, RunError> {
+/// Shows signs of life until `done`, and then signs off.
+pub async fn begin(control: &ControlStore, done: CancellationToken) -> Result<Task<()>, RunError> {
     let mut lease = Lease::claim(&control.counted_apart(), Role::Owner, |_| Report::Owner).await?;
     let env = control.env().clone();
     let heartbeat = control.spec().heartbeat;
-    let done = CancellationToken::new();
-    let stopped = done.clone();
-    // A task of its own keeps beating while `work` computes.
-    let beating = control.env().start(async move {
-        while stopped.run_until_cancelled(env.sleep(heartbeat)).await.is_some() {
+    // A task of its own keeps beating while the owner computes.
+    Ok(control.env().start(async move {
+        while done.run_until_cancelled(env.sleep(heartbeat)).await.is_some() {
             if let Err(error) = lease.beat(Report::Owner).await {
                 return tracing::warn!("{error}");
             }
@@ -24,9 +24,5 @@ pub async fn own<T>(control: &ControlStore, work: impl Future<Output = T>) -> Re
         if let Err(error) = lease.leave(Report::Owner, Ok(())).await {
             tracing::debug!("the owner could not sign off: {error}");
         }
-    });
-    let output = work.await;
-    done.cancel();
-    beating.await;
-    Ok(output)
+    }))
 }

@@ -140,6 +140,8 @@ pub struct RunSpec {
     pub layout: Layout,
     /// Whether clients stay up after termination, until the run is stopped.
     pub watch: bool,
+    /// For how long a program that never falls silent runs. No other program takes it.
+    pub observe: Option<Duration>,
     /// When to end a run that has not terminated.
     pub time_limit: Option<Duration>,
     /// Whether a run without a time limit goes on when it is plainly in livelock.
@@ -189,6 +191,7 @@ impl Default for RunSpec {
             in_flight: 32,
             layout: Layout::default(),
             watch: false,
+            observe: None,
             time_limit: None,
             runs_on_in_livelock: false,
             times_recovery: false,
@@ -245,6 +248,19 @@ impl RunSpec {
     /// The notices after which a client changes to sequential consistency, if this run's ever do.
     pub fn notices_to_switch(&self) -> Option<u64> {
         if self.plan().may_switch() { self.switch_after } else { None }
+    }
+
+    /// How long to observe a program that never falls silent, if nobody says. A token goes round a
+    /// ring of 30 nodes several times in that, even with locks.
+    pub fn usual_observation(&self) -> Duration {
+        6000 * self.far_rtt.max(Duration::from_millis(1))
+    }
+
+    /// When the detector ends the run, unless it has terminated. An observed run goes on until the
+    /// writes that landed in time have been acknowledged, and so are in the journals.
+    pub(crate) fn deadline(&self) -> Option<Duration> {
+        let acknowledged = 4 * self.far_rtt + Duration::from_millis(100);
+        self.observe.map(|span| span.saturating_add(acknowledged)).or(self.time_limit)
     }
 
     pub(crate) fn is_packed(&self) -> bool {

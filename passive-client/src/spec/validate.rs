@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{MonitorView, Predicate, RunSpec};
+use super::{Engine, MonitorView, Predicate, RunSpec};
 
 /// A setting that no run can have.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,6 +51,14 @@ impl RunSpec {
             if is_set && self.changes_graph {
                 return refuse(setting, "needs a graph that does not change".to_owned());
             }
+        }
+        if self.observe.is_some() && self.plan().engine == Engine::Fast {
+            let problem = format!(
+                "fast cannot run {}, which never falls silent: fast makes many moves for one \
+                 write, so it cannot tell when the states were legitimate",
+                self.program
+            );
+            return refuse("mode", problem);
         }
         if self.lock_uncolored && (self.program != "color-once" || self.script.is_some()) {
             return refuse(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use voldemort_proto::Client;
 use voldemort_proto::env::{Address, Env};
 
@@ -40,13 +41,16 @@ impl Lab {
     }
 
     /// The ids of the runs in the store, sorted.
-    pub async fn runs(&self) -> Result<Vec<String>, RunError> {
-        let copies = self.replicas.read(RUN_LIST, Need::Reachable).await?;
-        let ids = copies.versions().filter_map(|entry| str::from_utf8(&entry.value).ok());
-        let mut ids: Vec<_> = ids.filter(|id| check_id(id).is_ok()).map(str::to_owned).collect();
-        ids.sort();
-        ids.dedup();
-        Ok(ids)
+    pub fn runs(&self) -> BoxFuture<'_, Result<Vec<String>, RunError>> {
+        Box::pin(async move {
+            let copies = self.replicas.read(RUN_LIST, Need::Reachable).await?;
+            let ids = copies.versions().filter_map(|entry| str::from_utf8(&entry.value).ok());
+            let mut ids: Vec<_> =
+                ids.filter(|id| check_id(id).is_ok()).map(str::to_owned).collect();
+            ids.sort();
+            ids.dedup();
+            Ok(ids)
+        })
     }
 
     /// Each node with the address at which this process reaches it.

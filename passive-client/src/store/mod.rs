@@ -16,7 +16,7 @@ mod topology;
 pub use control::ControlStore;
 pub use copies::Copies;
 pub use lab::Lab;
-pub use program::{Access, ProgramStore};
+pub use program::{Access, ProgramStore, Traffic};
 pub use replicas::{BATCH_KEYS, Need, Replicas, in_parallel};
 pub use retry::{Retry, unless_transient};
 pub use topology::Topology;

@@ -35,6 +35,22 @@ pub struct ProgramStore {
     setup_requests: u64,
 }
 
+/// The counters that a client's pools keep.
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    requests: u64,
+    pool_waits: u64,
+    skipped_reads: u64,
+}
+
+impl Traffic {
+    pub fn add_to(self, counters: &mut Counters) {
+        counters.requests += self.requests;
+        counters.pool_waits += self.pool_waits;
+        counters.skipped_reads += self.skipped_reads;
+    }
+}
+
 /// The most connections that a client keeps to one node, if it opens `warm` before the start.
 fn pool_size(spec: &RunSpec, warm: usize) -> usize {
     match spec.plan().engine {
@@ -121,13 +137,12 @@ impl ProgramStore {
     }
 
     /// What its pools have counted.
-    pub fn traffic(&self) -> Counters {
+    pub fn traffic(&self) -> Traffic {
         let stats = self.client.stats();
-        Counters {
+        Traffic {
             requests: stats.requests - self.setup_requests,
             pool_waits: stats.pool_waits,
             skipped_reads: stats.skipped_reads,
-            ..Counters::default()
         }
     }
 }

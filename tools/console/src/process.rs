@@ -1,4 +1,4 @@
-//! What every command needs from its process: logging, descriptors, a runtime and signals.
+//! What every command needs from its process: an allocator, logging, descriptors, a runtime and signals.
 
 use std::io;
 
@@ -10,6 +10,11 @@ use tokio::signal::unix::SignalKind;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, Outcome};
+
+/// Batched reads and simulations spend a third of their time in the system's allocator. It is set
+/// here because the crate `vlab` is built without optimization, which would slow every allocation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Runs a command on this thread.
 pub fn block_on<T>(command: impl Future<Output = Outcome<T>>) -> Outcome<T> {

@@ -1,7 +1,8 @@
 //! Playing roles as tasks of this process, in real or in virtual time.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use passive_client::run::{Ending, Lab, Progress, Relay, Run, SectionObserver};
 use tokio_util::sync::CancellationToken;
 use vlab_console::exit::{Outcome, describe};
@@ -93,7 +94,7 @@ impl<T: Testbed> Launcher for T {
         let on_progress = Mutex::new(on_progress);
         let pass_on = |progress: &Progress| {
             progress.elapsed.into_iter().for_each(|elapsed| clock.set(elapsed));
-            on_progress.lock().unwrap_or_else(PoisonError::into_inner)(progress);
+            on_progress.lock()(progress);
         };
         let life = || run.detect(registry, stop, Box::new(&pass_on));
         let ending = tokio::select! {

@@ -17,6 +17,7 @@ mod roles;
 mod schedules;
 mod server_queues;
 mod sim;
+mod sim_links;
 mod ssh;
 pub mod sweep;
 
@@ -33,7 +34,7 @@ pub use proxy::ProxyRelay;
 pub use roles::Roles;
 pub use sim::Simulated;
 #[cfg(test)]
-pub use sim::SimulatedRelay;
+pub use sim_links::SimulatedRelay;
 pub use ssh::{Reached, Ssh, check_hosts};
 use tokio_util::sync::CancellationToken;
 use vlab_console::exit::Outcome;

@@ -34,7 +34,7 @@ impl Launch<'_> {
     /// Lists the run and writes its manifest. If the error is bad input, nothing was written.
     pub async fn create(&self, lab: &Lab) -> Outcome<Run> {
         let Input { source, owners, .. } = self.input;
-        let labels = source.names.encode()?;
+        let labels = source.graph.names().encode()?;
         let spec = self.spec.for_manifest()?;
         let created = lab.create(self.registry, &self.id, spec, &source.graph, owners, &labels);
         created.await.map_err(explain_run)
@@ -42,7 +42,7 @@ impl Launch<'_> {
 
     pub async fn load(&self, run: &Run) -> Outcome<()> {
         let Input { source, owners, start, .. } = self.input;
-        let labels = source.names.encode()?;
+        let labels = source.graph.names().encode()?;
         let loaded = match start {
             Some(rows) => {
                 let states = rows.states(&self.spec.run, source, self.registry)?;
@@ -133,7 +133,7 @@ async fn play_roles<T>(
         processes.await;
     }
     let failure = detected.err().map(|failure| describe(&failure.error));
-    let names = &launch.input.source.names;
+    let names = launch.input.source.graph.names();
     let name = |node| names.get(node).into_owned();
     let mut collected = run.collect(registry, &name).await.unwrap_or_else(|error| {
         Collected::unmeasured(Verdict::Failed, failure.clone().unwrap_or(error.to_string()))

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use passive_client::run::{Mode, Monitoring, Verdict};
+use passive_client::run::{Mode, MonitorView, Monitoring, Verdict};
 use vlab_experiment::stats::Estimate;
 
 use super::caveats::Caveats;
@@ -129,10 +129,13 @@ impl Study {
             }
         }
         names.first()?;
+        let is_as_published =
+            self.runs().any(|run| run.result.spec.run.monitor_view == MonitorView::Replicas);
         Some(format!(
-            "The monitors saw no conflict in {}, which therefore did what eve-s does{}. For conflicts, try --as-published or --route fanout.",
+            "The monitors saw no conflict in {}, which therefore did what eve-s does{}. For conflicts, try {}--route fanout.",
             names.join(" and "),
             if has_grants { ", apart from waiting for grants" } else { "" },
+            if is_as_published { "unequal round trips or " } else { "--as-published or " },
         ))
     }
 

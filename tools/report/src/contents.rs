@@ -71,6 +71,7 @@ impl Contents {
         let mut sections = vec![
             // Only a study with faults has this section, and then it is about them.
             recovery(study, &plotter),
+            Section::new("Relapses", Vec::new(), [tables::legitimacy(study)]),
             Section::new("Benefit", Vec::new(), benefits),
             Section::new("Against each setting", trends, []),
             Section::new("Inside the runs", inside, []),

@@ -8,7 +8,7 @@ use vlab_experiment::results::RunResult;
 use super::caveats::Caveats;
 use super::compare::{Benefit, Pair};
 use super::escape::printable;
-use super::study::fields::{CONVERGENCE, CVF_RATE};
+use super::study::fields::{CONVERGENCE, CVF_RATE, RELAPSES};
 use super::study::{Case, Leniency, Run, Series, Study, Summary};
 use super::units::Unit;
 
@@ -78,16 +78,9 @@ impl Printer<'_> {
             let labels = [series.label(), series.verdicts()];
             rows.push(self.row(labels, "", series.summary(CONVERGENCE), Unit::Plain));
         }
-        let rates: Vec<_> = case.series.iter().map(|series| series.summary(CVF_RATE)).collect();
-        if rates.iter().any(|rate| rate.estimate.is_some()) {
-            rows[0].push("cvfs per 1,000 moves".to_owned());
-            for (row, rate) in rows[1..].iter_mut().zip(rates) {
-                self.caveats |= rate.caveats;
-                let mean =
-                    rate.estimate.map(|it| Unit::Count.show(it.mean) + &rate.caveats.marks());
-                row.push(mean.unwrap_or_else(|| "-".to_owned()));
-            }
-        }
+        self.add_column(&mut rows, "cvfs per 1,000 moves", case, |it| it.summary(CVF_RATE));
+        self.add_column(&mut rows, "relapses", case, |it| it.summary(RELAPSES));
+        self.add_column(&mut rows, "not legitimate (%)", case, Series::percent_not_legitimate);
         let pairs = case.pairs();
         if !pairs.is_empty() {
             rows.push(Vec::new());
@@ -103,6 +96,26 @@ impl Printer<'_> {
             }
         }
         parts.join("\n\n")
+    }
+
+    /// Adds each series' mean to its row, unless none has one.
+    fn add_column(
+        &mut self,
+        rows: &mut [Vec<String>],
+        heading: &str,
+        case: &Case,
+        summary: fn(&Series) -> Summary,
+    ) {
+        let summaries: Vec<_> = case.series.iter().map(summary).collect();
+        if summaries.iter().all(|summary| summary.estimate.is_none()) {
+            return;
+        }
+        rows[0].push(heading.to_owned());
+        for (row, Summary { estimate, caveats }) in rows[1..].iter_mut().zip(summaries) {
+            self.caveats |= caveats;
+            let mean = estimate.map(|it| Unit::Count.show(it.mean) + &caveats.marks());
+            row.push(mean.unwrap_or_else(|| "-".to_owned()));
+        }
     }
 
     fn recovery(&mut self, case: &Case, pairs: &[Pair<'_>], fault: &str) -> String {

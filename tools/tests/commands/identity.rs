@@ -120,6 +120,8 @@ fn a_flag_that_the_program_or_the_graph_ignores_makes_no_second_run() {
     let picks = planned("--program matching --vary pick least coin");
     assert_eq!(picks.exits(0).says("--pick needs --program coloring").json().len(), 1);
     assert_eq!(planned("--vary graph-seed 1 2").exits(0).says("is ignored").json().len(), 1);
+    assert_eq!(planned("--program matching --vary root 1 2").exits(0).json().len(), 1);
+    assert_eq!(planned("--program bfs --vary root 1 2").exits(0).json().len(), 2);
     let both = planned("--vary program coloring matching --vary pick least coin").exits(0);
     assert_eq!(both.column("program"), ["coloring", "coloring", "matching"]);
 }

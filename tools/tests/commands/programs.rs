@@ -131,7 +131,6 @@ fn bad_programs_are_refused_before_anything_is_written() {
         ("typo.star", "typo.star:1:"),
         ("absent.star", "cannot read absent.star"),
         ("dfs", "shortest-paths"),
-        ("unison", "legitimate(nodes)"),
         ("plain.star --start random", "random(node, dice)"),
         ("plain.star --param limt=3", "it has limit"),
         ("plain.star --param limit=3 --param limit=4", "twice"),

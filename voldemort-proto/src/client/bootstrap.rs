@@ -1,19 +1,21 @@
 //! Reading a cluster's metadata.
 
+use futures_util::future::BoxFuture;
+
 use super::connection::Connection;
 use super::detached::Legs;
 use super::{ClientConfig, request};
 use crate::env::Address;
 use crate::{Cause, Cluster, Error, MetadataError, Stores};
 
-pub async fn fetch(
-    config: &ClientConfig,
-    addresses: &[Address],
-) -> Result<(Cluster, Stores), Error> {
-    first_answer(config, addresses, fetch_from).await
+pub fn fetch<'a>(
+    config: &'a ClientConfig,
+    addresses: &'a [Address],
+) -> BoxFuture<'a, Result<(Cluster, Stores), Error>> {
+    Box::pin(first_answer(config, addresses, fetch_from))
 }
 
-pub async fn is_standin(config: &ClientConfig) -> Result<bool, Error> {
+pub fn is_standin(config: &ClientConfig) -> BoxFuture<'_, Result<bool, Error>> {
     let ask = |config, address| async move {
         let mut connection = Connection::open(config, address).await?;
         match connection.ask(&request::metadata("vlab.standin")?).await {
@@ -21,7 +23,7 @@ pub async fn is_standin(config: &ClientConfig) -> Result<bool, Error> {
             answer => answer.map(|versions| !versions.is_empty()),
         }
     };
-    first_answer(config, &config.bootstrap, ask).await
+    Box::pin(first_answer(config, &config.bootstrap, ask))
 }
 
 /// Asks all `addresses` at once and takes the first answer, so a silent one costs nothing.

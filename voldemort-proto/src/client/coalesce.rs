@@ -17,13 +17,13 @@ use crate::Versioned;
 use crate::versioned::drop_superseded;
 
 impl View {
-    /// `None` if this get cannot be coalesced or its batch failed. It then goes the ordinary way,
-    /// which knows about fallbacks and errors.
-    pub async fn get_coalesced(
+    /// If this get cannot be coalesced or its batch fails, it must go the ordinary way, which
+    /// knows about fallbacks and errors.
+    pub fn join_batch(
         self: &Arc<Self>,
         key: &Bytes,
         options: Options,
-    ) -> Option<Vec<Versioned>> {
+    ) -> Option<oneshot::Receiver<Vec<Versioned>>> {
         if options.route != Route::Master || self.read_need(options).preferred != 1 {
             return None;
         }
@@ -43,7 +43,7 @@ impl View {
         if was_idle {
             self.env().spawn(Arc::clone(self).send_batches(place));
         }
-        receiver.await.ok()
+        Some(receiver)
     }
 
     async fn send_batches(self: Arc<Self>, place: usize) {

@@ -1,12 +1,13 @@
 //! One pb0 connection. It carries one request at a time, since servers lose pipelined ones.
 
+use std::future::poll_fn;
 use std::io;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
 use bytes::Bytes;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, ReadBuf};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 
 use super::ClientConfig;
 use super::request::{Frame, Reply, Request};
@@ -57,44 +58,57 @@ impl Connection {
 
     /// After any failure but [`Cause::Server`], or if dropped midway, the connection is unusable.
     pub async fn ask<R: Reply>(&mut self, request: &Request<R>) -> Result<R, Cause> {
-        self.send(request).await?;
-        self.receive().await
+        let mut written = 0;
+        poll_fn(|context| self.poll_send(context, request.frame(), &mut written)).await?;
+        poll_fn(|context| self.poll_receive(context)).await?;
+        self.decode()
     }
 
-    /// Once this returns, the operating system delivers the request even if the program ends.
-    pub async fn send<R>(&mut self, request: &Request<R>) -> Result<(), Cause> {
-        Ok(self.stream.write_all(request.frame()).await?)
-    }
-
-    pub async fn receive<R: Reply>(&mut self) -> Result<R, Cause> {
+    /// Sends what is not yet `written` of `frame`. Once this is ready, the operating system
+    /// delivers the request even if the program ends.
+    pub fn poll_send(
+        &mut self,
+        context: &mut Context<'_>,
+        frame: &[u8],
+        written: &mut usize,
+    ) -> Poll<io::Result<()>> {
         self.buffer.clear();
-        let end = self.read_frame().await?;
-        if end < self.buffer.len() {
-            return Err(Cause::protocol("more bytes follow the reply"));
+        while *written < frame.len() {
+            match ready!(Pin::new(&mut self.stream).poll_write(context, &frame[*written..]))? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                taken => *written += taken,
+            }
         }
-        if end - HEADER <= COPIED {
-            return R::decode(Frame::Borrowed(&self.buffer[HEADER..]));
-        }
-        R::decode(Frame::Shared(&Bytes::from(std::mem::take(&mut self.buffer)).slice(HEADER..)))
+        Poll::Ready(Ok(()))
     }
 
-    /// Reads until the buffer holds a whole frame, and returns its end.
-    async fn read_frame(&mut self) -> Result<usize, Cause> {
+    /// Reads until the buffer holds one whole frame.
+    pub fn poll_receive(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Cause>> {
         loop {
             // Grows with the bytes that have come, never with the length that they promise.
             if self.buffer.capacity() - self.buffer.len() < READ_SIZE / 2 {
                 self.buffer.reserve(READ_SIZE.max(self.buffer.len()));
             }
-            if self.stream.read_buf(&mut self.buffer).await? == 0 {
-                return Err(if self.buffer.is_empty() {
+            if ready!(pin!(self.stream.read_buf(&mut self.buffer)).poll(context))? == 0 {
+                return Poll::Ready(Err(if self.buffer.is_empty() {
                     Cause::closed("closed without a reply")
                 } else {
                     FrameError::Truncated.into()
-                });
+                }));
             }
-            if let Some(end) = ReplyCodec.frame_end(&self.buffer)? {
-                return Ok(end);
+            match ReplyCodec.frame_end(&self.buffer)? {
+                None => {}
+                Some(end) if end == self.buffer.len() => return Poll::Ready(Ok(())),
+                Some(_) => return Poll::Ready(Err(Cause::protocol("more bytes follow the reply"))),
             }
         }
+    }
+
+    /// The reply that has been received.
+    pub fn decode<R: Reply>(&mut self) -> Result<R, Cause> {
+        if self.buffer.len() - HEADER <= COPIED {
+            return R::decode(Frame::Borrowed(&self.buffer[HEADER..]));
+        }
+        R::decode(Frame::Shared(&Bytes::from(std::mem::take(&mut self.buffer)).slice(HEADER..)))
     }
 }

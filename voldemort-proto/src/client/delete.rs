@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 
 use super::quorum::Tally;
 use super::view::{Options, View};
@@ -26,19 +26,21 @@ impl View {
         Options { quorum: Some(Quorum::new(replicas, replicas)), ..options }
     }
 
-    pub async fn delete_everywhere(
-        self: &Arc<Self>,
-        key: &Bytes,
-        clock: &VectorClock,
+    pub fn delete_everywhere<'a>(
+        self: &'a Arc<Self>,
+        key: &'a Bytes,
+        clock: &'a VectorClock,
         options: Options,
-    ) -> Result<Written, Error> {
+    ) -> BoxFuture<'a, Result<Written, Error>> {
         let options = self.on_every_replica(key, options);
-        self.require_settled_replicas(key, options).await?;
-        // Hints go first, so that one delivered meanwhile is deleted with the rest.
-        if self.leaves_hints(options) {
-            self.withdraw_hints(key, clock).await;
-        }
-        self.write(key, Intent::Delete(clock.clone()), options).await
+        Box::pin(async move {
+            self.require_settled_replicas(key, options).await?;
+            // Hints go first, so that one delivered meanwhile is deleted with the rest.
+            if self.leaves_hints(options) {
+                self.withdraw_hints(key, clock).await;
+            }
+            self.write(key, &Intent::Delete(clock.clone()), options).await
+        })
     }
 
     /// Fails if a replica is down, or is taking keys over from a node that would keep its copy.

@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::Route;
+use super::exchange::Progress;
 use super::order::{KeyId, Turn};
-use super::peer::{Peer, Progress};
+use super::peer::Peer;
 use super::request::{self, Removed, Request, Stored};
 use super::view::{Options, View};
 use crate::{Cause, Error, ErrorCode, VectorClock, Versioned};
@@ -80,12 +81,7 @@ impl Change {
 
     /// `needed` says that the call cannot do without this replica, even if it is marked down.
     /// `sent` is set once the request is on its socket.
-    pub async fn send(
-        &self,
-        peer: &Arc<Peer>,
-        needed: bool,
-        sent: Option<&AtomicBool>,
-    ) -> Delivery {
+    pub async fn send(&self, peer: &Peer, needed: bool, sent: Option<&AtomicBool>) -> Delivery {
         let mut progress = Progress { unanswered: 0, sent };
         let outcome = match (peer.health.admit(needed).await, self) {
             (Err(cause), _) => Err(cause),

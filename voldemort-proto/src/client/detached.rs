@@ -10,30 +10,29 @@ use smallvec::SmallVec;
 use crate::env::Env;
 
 /// Runs in its caller while it is awaited, and in the background if it is dropped unfinished.
-pub struct Detached<'a, F: Future + Send + 'static> {
+pub struct Detached<'a, F: Future + Unpin + Send + 'static> {
     env: &'a Env,
-    future: Option<Pin<Box<F>>>,
+    future: Option<F>,
 }
 
-impl<'a, F: Future + Send + 'static> Detached<'a, F> {
-    #[inline(always)]
+impl<'a, F: Future + Unpin + Send + 'static> Detached<'a, F> {
     pub fn new(env: &'a Env, future: F) -> Self {
-        Self { env, future: Some(Box::pin(future)) }
+        Self { env, future: Some(future) }
     }
 }
 
-impl<F: Future + Send + 'static> Future for Detached<'_, F> {
+impl<F: Future + Unpin + Send + 'static> Future for Detached<'_, F> {
     type Output = F::Output;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let Some(future) = &mut self.future else { return Poll::Pending };
-        let output = ready!(future.as_mut().poll(context));
+        let output = ready!(future.poll_unpin(context));
         self.future = None;
         Poll::Ready(output)
     }
 }
 
-impl<F: Future + Send + 'static> Drop for Detached<'_, F> {
+impl<F: Future + Unpin + Send + 'static> Drop for Detached<'_, F> {
     fn drop(&mut self) {
         if let Some(future) = self.future.take()
             && !std::thread::panicking()

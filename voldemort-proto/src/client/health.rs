@@ -10,6 +10,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::connection::Connection;
@@ -120,15 +121,17 @@ impl Health {
         if !self.probe_if_due() && !needed {
             return Err(cause);
         }
-        let probed = Box::pin(self.ping(PATIENCE.min(self.context.config.request_timeout))).await;
+        let probed = self.ping(PATIENCE.min(self.context.config.request_timeout)).await;
         if self.is_up() { Ok(()) } else { probed.map(drop) }
     }
 
     /// The round trip of a small request on a new connection.
-    pub async fn ping(&self, limit: Duration) -> Result<Duration, Cause> {
-        let round_trip = probe(&self.context.config, &self.address, limit).await?;
-        self.answered();
-        Ok(round_trip)
+    pub fn ping(&self, limit: Duration) -> BoxFuture<'_, Result<Duration, Cause>> {
+        Box::pin(async move {
+            let round_trip = probe(&self.context.config, &self.address, limit).await?;
+            self.answered();
+            Ok(round_trip)
+        })
     }
 }
 

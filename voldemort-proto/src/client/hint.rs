@@ -6,7 +6,8 @@ use prost::Message;
 use tokio_util::codec::Encoder;
 
 use super::delivery::Change;
-use super::peer::{Peer, Progress};
+use super::exchange::Progress;
+use super::peer::Peer;
 use super::request;
 use super::view::{Options, View};
 use crate::frame::FrameCodec;

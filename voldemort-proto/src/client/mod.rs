@@ -1,4 +1,7 @@
 //! The routing client.
+//!
+//! An `async fn` is compiled again in each crate that polls it. So all but the shortest paths
+//! return a `BoxFuture`, which is compiled once, here, and keeps the callers' futures small.
 
 mod bootstrap;
 mod coalesce;
@@ -9,11 +12,13 @@ mod delete;
 mod delivery;
 mod detached;
 mod doubts;
+mod exchange;
 mod health;
 mod hint;
 mod order;
 mod peer;
 mod plan;
+mod pool;
 mod quorum;
 mod raw;
 mod read;
@@ -32,7 +37,6 @@ use std::time::Duration;
 
 pub use config::{ClientConfig, NodeOverride};
 use context::Context;
-use futures_util::future::join_all;
 use parking_lot::Mutex;
 pub use quorum::{Quorum, Route};
 pub use raw::RawStore;
@@ -135,7 +139,7 @@ impl Client {
     /// Opens `connections` to each node that can be reached, up to the pool size, so that the
     /// first requests need not.
     pub async fn warm(&self, connections: usize) {
-        join_all(self.0.topology().peers.iter().map(|peer| peer.warm(connections))).await;
+        self.0.topology().warm(connections).await;
     }
 
     /// The round trip to a node, measured on a connection of its own.

@@ -1,20 +1,14 @@
-//! One node as a client sees it: a bounded pool of connections, and requests sent over them.
+//! One node as a client sees it, and the reads and writes that are sent to it.
 
-use std::pin::pin;
+use std::future::poll_fn;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
-use futures_util::future::{Either, join_all, select};
-use parking_lot::Mutex;
-use tokio::sync::Semaphore;
-
-use super::connection::Connection;
 use super::context::Context;
 use super::detached::Detached;
+use super::exchange::{Exchange, Progress, Read};
 use super::health::Health;
+use super::pool::{Pool, Seat};
 use super::request::{Reply, Request};
-use super::stats::Counter;
 use crate::env::Address;
 use crate::{Cause, Node, NodeFailure};
 
@@ -24,53 +18,21 @@ pub struct Peer {
     pub zone: u16,
     pub address: Address,
     pub advertised: Address,
-    pub context: Arc<Context>,
     pub health: Arc<Health>,
-    seats: Semaphore,
-    idle: Mutex<Vec<Connection>>,
-}
-
-/// How far a request has come.
-#[derive(Default)]
-pub struct Progress<'a> {
-    /// The copies of it that were sent and got no clear answer.
-    pub unanswered: u32,
-    /// Set once a copy is on its socket.
-    pub sent: Option<&'a AtomicBool>,
-}
-
-/// The right to use one connection.
-struct Seat(Arc<Peer>);
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        self.0.seats.add_permits(1);
-    }
-}
-
-/// Counts a read that is dropped while it waits for a seat.
-struct Skip<'a>(Option<&'a Counter>);
-
-impl Drop for Skip<'_> {
-    fn drop(&mut self) {
-        if let Some(counter) = self.0 {
-            counter.raise();
-        }
-    }
+    pub pool: Arc<Pool>,
 }
 
 impl Peer {
     pub fn new(context: Arc<Context>, node: &Node) -> Self {
         let address = context.config.address_of(node);
+        let health = Arc::new(Health::new(Arc::clone(&context), node.id(), address.clone()));
         Self {
             id: node.id(),
             zone: node.zone(),
             advertised: node.address().clone(),
-            health: Arc::new(Health::new(Arc::clone(&context), node.id(), address.clone())),
-            seats: Semaphore::new(context.config.pool_size),
-            idle: Mutex::default(),
+            pool: Arc::new(Pool::new(context, Arc::clone(&health), address.clone())),
+            health,
             address,
-            context,
         }
     }
 
@@ -87,141 +49,35 @@ impl Peer {
         }
     }
 
-    /// Dropped before it is sent, the read is skipped. Dropped later, its reply is still taken off
-    /// the connection.
-    pub async fn read<R: Reply>(self: &Arc<Self>, request: Request<R>) -> Result<R, Cause> {
+    /// Dropped before it is sent, the read is skipped.
+    pub async fn read<R: Reply>(&self, request: Request<R>) -> Result<R, Cause> {
         if !self.is_up() {
             self.health.admit(true).await?;
         }
-        let seat = match self.free_seat() {
+        let seat = match self.pool.free_seat() {
             Some(seat) => seat,
-            None => self.wait_for_seat(Some(&self.context.counters.skipped_reads)).await?,
+            None => {
+                self.pool.wait_for_seat(Some(&self.pool.context.counters.skipped_reads)).await?
+            }
         };
-        let exchange = async move { seat.0.exchange(&request, &mut Progress::default()).await };
-        Detached::new(&self.context.config.env, exchange).await
+        self.read_from(seat, request).await
+    }
+
+    /// If this is dropped, the reply is still taken off the connection.
+    pub fn read_from<R: Reply>(&self, seat: Seat, request: Request<R>) -> Detached<'_, Read<R>> {
+        Detached::new(&self.pool.context.config.env, Read::new(seat, request))
     }
 
     pub async fn write<R: Reply>(
-        self: &Arc<Self>,
+        &self,
         request: &Request<R>,
         progress: &mut Progress<'_>,
     ) -> Result<R, Cause> {
-        let _seat = match self.free_seat() {
+        let seat = match self.pool.free_seat() {
             Some(seat) => seat,
-            None => self.wait_for_seat(None).await?,
+            None => self.pool.wait_for_seat(None).await?,
         };
-        self.exchange(request, progress).await
-    }
-
-    /// Opens connections until `count` are idle or the pool is full.
-    pub async fn warm(self: &Arc<Self>, count: usize) {
-        let config = &self.context.config;
-        let seats = std::iter::from_fn(|| self.free_seat()).take(count).map(|seat| async {
-            let connection = match self.idle_connection() {
-                Some(connection) => connection,
-                None => {
-                    config.env.timeout(config.request_timeout, self.connect()).await.ok()?.ok()?
-                }
-            };
-            Some((connection, seat))
-        });
-        for (connection, _seat) in join_all(seats.collect::<Vec<_>>()).await.into_iter().flatten() {
-            self.idle.lock().push(connection);
-        }
-    }
-
-    fn free_seat(self: &Arc<Self>) -> Option<Seat> {
-        self.seats.try_acquire().ok()?.forget();
-        Some(Seat(Arc::clone(self)))
-    }
-
-    /// The wait needs no timer: each seat is given up within the request timeout.
-    async fn wait_for_seat(self: &Arc<Self>, skips: Option<&Counter>) -> Result<Seat, Cause> {
-        let mut skip = Skip(skips);
-        self.seats.acquire().await.map_err(Cause::protocol)?.forget();
-        skip.0 = None;
-        let seat = Seat(Arc::clone(self));
-        // The requests ahead may have found the node dead; do not time out after them one by one.
-        if let Some(cause) = self.health.outage() {
-            return Err(cause);
-        }
-        self.context.counters.pool_waits.raise();
-        Ok(seat)
-    }
-
-    async fn exchange<R: Reply>(
-        &self,
-        request: &Request<R>,
-        progress: &mut Progress<'_>,
-    ) -> Result<R, Cause> {
-        let config = &self.context.config;
-        let replies = self.health.replies.get();
-        // Unlike `Env::timeout`, this leaves the large future where it is.
-        let elapsed = config.env.sleep(config.request_timeout);
-        let outcome = match select(pin!(self.send(request, progress)), elapsed).await {
-            Either::Left((outcome, _)) => outcome,
-            Either::Right(_) => {
-                self.context.counters.timeouts.raise();
-                Err(Cause::Timeout(config.request_timeout))
-            }
-        };
-        if let Err(cause) = &outcome
-            && self.health.suspect(cause, replies)
-        {
-            self.idle.lock().clear();
-        }
-        outcome
-    }
-
-    async fn send<R: Reply>(
-        &self,
-        request: &Request<R>,
-        progress: &mut Progress<'_>,
-    ) -> Result<R, Cause> {
-        let mut pooled = self.idle_connection();
-        loop {
-            let reused = pooled.is_some();
-            let mut connection = match pooled.take() {
-                Some(connection) => connection,
-                None => Box::pin(self.connect()).await?,
-            };
-            self.context.counters.requests.raise();
-            progress.unanswered += 1;
-            let outcome = match connection.send(request).await {
-                Ok(()) => {
-                    if let Some(sent) = progress.sent {
-                        sent.store(true, Relaxed);
-                    }
-                    connection.receive().await
-                }
-                Err(cause) => Err(cause),
-            };
-            match outcome {
-                outcome @ (Ok(_) | Err(Cause::Server { .. })) => {
-                    progress.unanswered -= 1;
-                    self.health.answered();
-                    self.idle.lock().push(connection);
-                    return outcome;
-                }
-                // The server may have closed it while it was idle, with the news still under way.
-                Err(Cause::Lost(_)) if reused => {}
-                failed => return failed,
-            }
-        }
-    }
-
-    fn idle_connection(&self) -> Option<Connection> {
-        loop {
-            let mut connection = self.idle.lock().pop()?;
-            if connection.is_quiet() {
-                return Some(connection);
-            }
-        }
-    }
-
-    async fn connect(&self) -> Result<Connection, Cause> {
-        let connection = Connection::open(&self.context.config, &self.address).await?;
-        self.context.counters.connections.raise();
-        Ok(connection)
+        let mut exchange = Exchange::new(seat);
+        poll_fn(|context| exchange.poll(context, request, progress)).await
     }
 }

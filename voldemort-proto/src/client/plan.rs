@@ -30,6 +30,17 @@ impl Plan {
         Ok(Self { waiting, failed_once: Places::new(), fanout, open: 0, tally: Tally::new(need) })
     }
 
+    /// The plan of a read that has begun by asking its [sole replica](View::sole_replica).
+    pub fn begun(view: &View, key: &[u8], options: Options) -> Self {
+        Self {
+            waiting: view.in_ring_order(key).skip(1).collect(),
+            failed_once: Places::new(),
+            fanout: false,
+            open: 1,
+            tally: Tally::new(view.read_need(options)),
+        }
+    }
+
     /// Whether at most one request is ever open.
     pub fn is_serial(&self) -> bool {
         !self.fanout && self.tally.need.preferred == 1

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
-use super::request::{Item, Reply};
+use super::read::Readable;
+use super::request::{self, Reply};
 use super::view::{Options, View};
 use super::write::{Intent, Written};
 use super::{Quorum, Route};
@@ -130,7 +132,8 @@ impl RawStore {
     pub async fn get(&self, key: impl Into<Bytes>) -> Result<Vec<Versioned>, Error> {
         let key = key.into();
         if self.options.coalesce
-            && let Some(versions) = self.view()?.get_coalesced(&key, self.options).await
+            && let Some(answer) = self.view()?.join_batch(&key, self.options)
+            && let Ok(versions) = answer.await
         {
             return Ok(versions);
         }
@@ -147,17 +150,7 @@ impl RawStore {
         &self,
         keys: impl IntoIterator<Item = impl Into<Bytes>>,
     ) -> Result<BTreeMap<Bytes, Vec<Versioned>>, Error> {
-        let mut keys: Vec<Bytes> = keys.into_iter().map(Into::into).collect();
-        keys.sort_unstable();
-        keys.dedup();
-        let mut attempts = 0;
-        loop {
-            let view = self.view()?;
-            match view.get_all(&keys, self.options).await {
-                Err(_) if cluster_changed(&view, &mut attempts) => {}
-                outcome => return outcome,
-            }
-        }
+        self.read_all(keys.into_iter().map(Into::into).collect()).await
     }
 
     /// Replaces whatever `key` holds, and returns the new version.
@@ -275,18 +268,45 @@ impl RawStore {
         Options { route: Route::Master, ..self.options }
     }
 
-    async fn read<I: Item>(&self, key: &Bytes, options: Options) -> Result<Vec<I>, Error>
+    async fn read<I: Readable>(&self, key: &Bytes, options: Options) -> Result<Vec<I>, Error>
     where
         Vec<I>: Reply,
     {
         let mut attempts = 0;
         loop {
             let view = self.view()?;
-            match view.get(key, options).await {
+            let mut first = None;
+            if let Some(place) = view.sole_replica(key, options)
+                && let Some(seat) = view.peer(place).pool.free_seat()
+            {
+                match view.peer(place).read_from(seat, request::get(&view.name, key)?).await {
+                    Ok(versions) if versions.len() < 2 => return Ok(versions),
+                    siblings_or_failure => first = Some((place, siblings_or_failure)),
+                }
+            }
+            match I::read_by_plan(&view, key, options, first).await {
                 Err(_) if cluster_changed(&view, &mut attempts) => {}
                 outcome => return outcome,
             }
         }
+    }
+
+    fn read_all(
+        &self,
+        mut keys: Vec<Bytes>,
+    ) -> BoxFuture<'_, Result<BTreeMap<Bytes, Vec<Versioned>>, Error>> {
+        keys.sort_unstable();
+        keys.dedup();
+        Box::pin(async move {
+            let mut attempts = 0;
+            loop {
+                let view = self.view()?;
+                match view.get_all(&keys, self.options).await {
+                    Err(_) if cluster_changed(&view, &mut attempts) => {}
+                    outcome => return outcome,
+                }
+            }
+        })
     }
 
     async fn write(&self, key: &Bytes, intent: Intent) -> Result<Written, Error> {
@@ -296,9 +316,9 @@ impl RawStore {
             let view = self.writable_view()?;
             let written = match &intent {
                 Intent::Delete(clock) if self.options.deletes_everywhere() => {
-                    Box::pin(view.delete_everywhere(key, clock, self.options)).await
+                    view.delete_everywhere(key, clock, self.options).await
                 }
-                _ => view.write(key, intent.clone(), self.options).await,
+                _ => view.write(key, &intent, self.options).await,
             };
             let error = match written {
                 Ok(written) => return Ok(written),

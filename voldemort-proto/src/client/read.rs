@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 
 use super::detached::Legs;
@@ -34,10 +35,9 @@ struct Reading<I> {
 
 impl<I: Item> Reading<I> {
     #[inline]
-    fn new(view: &View, key: &[u8], options: Options) -> Result<Self, Error> {
-        let plan = Plan::new(view, key, options)?;
+    fn new(view: &View, key: &[u8], options: Options, plan: Plan) -> Self {
         let repairs = !options.plain && plan.tally.need.preferred > 1 && !view.is_writing(key);
-        Ok(Self { plan, found: Vec::new(), plain: options.plain, held: repairs.then(Vec::new) })
+        Self { plan, found: Vec::new(), plain: options.plain, held: repairs.then(Vec::new) }
     }
 
     #[inline]
@@ -87,20 +87,60 @@ impl<I: Item> Reading<I> {
     }
 }
 
+/// A replica's place, and its answer to a read.
+pub type Answer<I> = (usize, Result<Vec<I>, Cause>);
+
+/// What a read of one key gives: versions, or only their clocks.
+pub trait Readable: Item + Send + 'static {
+    /// [`View::get`], boxed.
+    fn read_by_plan<'a>(
+        view: &'a Arc<View>,
+        key: &'a Bytes,
+        options: Options,
+        first: Option<Answer<Self>>,
+    ) -> BoxFuture<'a, Result<Vec<Self>, Error>>;
+}
+
+macro_rules! readable {
+    ($item:ty) => {
+        impl Readable for $item {
+            fn read_by_plan<'a>(
+                view: &'a Arc<View>,
+                key: &'a Bytes,
+                options: Options,
+                first: Option<Answer<Self>>,
+            ) -> BoxFuture<'a, Result<Vec<Self>, Error>> {
+                Box::pin(view.get(key, options, first))
+            }
+        }
+    };
+}
+
+readable!(Versioned);
+readable!(VectorClock);
+
 impl View {
-    pub async fn get<I: Item>(
+    /// `first` is the answer of the [sole replica](Self::sole_replica), if that has been asked.
+    async fn get<I: Item>(
         self: &Arc<Self>,
         key: &Bytes,
         options: Options,
+        mut first: Option<Answer<I>>,
     ) -> Result<Vec<I>, Error>
     where
         Vec<I>: Reply,
     {
         let request = || request::get::<I>(&self.name, key);
-        let mut reading = Reading::new(self, key, options)?;
+        let plan = match first {
+            Some(_) => Plan::begun(self, key, options),
+            None => Plan::new(self, key, options)?,
+        };
+        let mut reading = Reading::new(self, key, options, plan);
         let mut legs = Legs::new();
         while !reading.plan.tally.is_complete() {
-            let (place, answer) = if reading.plan.is_serial() {
+            let (place, answer) = if let Some(first) = first.take() {
+                first
+            } else if reading.plan.is_serial() {
                 let Some(place) = reading.plan.next(self) else { break };
                 (place, self.peer(place).read(request()?).await)
             } else {
@@ -125,7 +165,10 @@ impl View {
         keys: &[Bytes],
         options: Options,
     ) -> Result<BTreeMap<Bytes, Vec<Versioned>>, Error> {
-        let readings = keys.iter().map(|key| Reading::new(self, key, options));
+        let reading = |key: &Bytes| {
+            Plan::new(self, key, options).map(|plan| Reading::new(self, key, options, plan))
+        };
+        let readings = keys.iter().map(reading);
         let mut readings = readings.collect::<Result<Vec<_>, _>>()?;
         let longest = keys.iter().map(Bytes::len).max().unwrap_or(0);
         let batch_size = (BATCH_BYTES / longest.max(1)).clamp(1, BATCH_KEYS);

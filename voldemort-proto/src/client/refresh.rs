@@ -3,6 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
+use futures_util::future::BoxFuture;
+
 use super::bootstrap;
 use super::topology::Topology;
 use super::view::Shared;
@@ -19,12 +21,15 @@ pub enum Unlisted {
 
 impl Shared {
     /// Asks the bootstrap addresses, and then the nodes last known.
-    pub(super) async fn refresh(&self, unlisted: Unlisted) -> Result<(), Error> {
-        if self.refresh_from(&self.context.config.bootstrap, unlisted).await.is_ok() {
-            return Ok(());
-        }
-        let nodes: Vec<_> = self.topology().peers.iter().map(|peer| peer.address.clone()).collect();
-        self.refresh_from(&nodes, unlisted).await
+    pub(super) fn refresh(&self, unlisted: Unlisted) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async move {
+            if self.refresh_from(&self.context.config.bootstrap, unlisted).await.is_ok() {
+                return Ok(());
+            }
+            let nodes: Vec<_> =
+                self.topology().peers.iter().map(|peer| peer.address.clone()).collect();
+            self.refresh_from(&nodes, unlisted).await
+        })
     }
 
     pub(super) async fn refresh_from(

@@ -76,7 +76,7 @@ impl<'a> Frame<'a> {
     /// Has `read` take each field of the answer, and reports the error in `error_tag`, if any.
     fn read(
         self,
-        error_tag: u32,
+        error_tag: u64,
         mut read: impl FnMut(&mut Fields<'a>) -> Result<(), Malformed>,
     ) -> Result<(), Cause> {
         let mut refusal: Option<pb::Error> = None;

@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, join_all};
+
 use super::context::Context;
 use super::peer::Peer;
 use crate::{Cluster, Stores};
@@ -37,5 +40,9 @@ impl Topology {
             stores: Arc::new(stores),
             replaced: AtomicBool::new(false),
         })
+    }
+
+    pub fn warm(&self, connections: usize) -> BoxFuture<'_, ()> {
+        join_all(self.peers.iter().map(|peer| peer.pool.warm(connections))).map(drop).boxed()
     }
 }

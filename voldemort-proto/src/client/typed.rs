@@ -166,7 +166,7 @@ impl<V: Decode> Store<V> {
     async fn learn_schemas(&self, versions: &[Versioned]) -> Result<(), Error> {
         let values = &self.raw.serializers()?.values;
         if versions.iter().any(|version| values.lacks_schema_of(&version.value)) {
-            Box::pin(self.raw.last_view().shared.refresh(Unlisted::Keep)).await?;
+            self.raw.last_view().shared.refresh(Unlisted::Keep).await?;
         }
         Ok(())
     }

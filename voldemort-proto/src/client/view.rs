@@ -158,6 +158,25 @@ impl View {
         }
     }
 
+    pub fn in_ring_order(&self, key: &[u8]) -> impl Iterator<Item = usize> + use<'_> {
+        self.ring.placement(key).nodes.iter().filter_map(|&id| self.topology.cluster.place_of(id))
+    }
+
+    /// The one replica that a read asks in the usual case, which needs no plan: R=1 on the master
+    /// route, without zones, while all replicas are up.
+    pub fn sole_replica(&self, key: &[u8], options: Options) -> Option<usize> {
+        let is_usual = options.route == Route::Master
+            && options.only.is_none()
+            && self.nearness.is_empty()
+            && self.read_need(options).preferred == 1;
+        if !is_usual {
+            return None;
+        }
+        let mut places = self.in_ring_order(key);
+        let master = places.next().filter(|&place| self.peer(place).is_up())?;
+        places.all(|place| self.peer(place).is_up()).then_some(master)
+    }
+
     /// The replicas of `key` in the order to try them: nearest first, and those that are down last.
     pub fn replicas(&self, key: &[u8], options: Options) -> Result<Places, Error> {
         let cluster = &self.topology.cluster;
@@ -167,7 +186,7 @@ impl View {
         }
         let mut places = Places::new();
         let mut all_are_up = true;
-        for place in self.ring.placement(key).nodes.iter().filter_map(|&id| cluster.place_of(id)) {
+        for place in self.in_ring_order(key) {
             all_are_up &= self.peer(place).is_up();
             places.push(place);
         }

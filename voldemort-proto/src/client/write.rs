@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use futures_util::future::join_all;
+use futures_util::future::{BoxFuture, join_all};
 use smallvec::SmallVec;
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -50,7 +50,7 @@ impl View {
     pub async fn write(
         self: &Arc<Self>,
         key: &Bytes,
-        intent: Intent,
+        intent: &Intent,
         options: Options,
     ) -> Result<Written, Error> {
         let slot = match Arc::clone(&self.shared.write_slots).try_acquire_owned() {
@@ -61,11 +61,22 @@ impl View {
                 slot.map_err(|closed| Error::Config(closed.to_string()))?
             }
         };
+        let writing = self.begin_write(key, intent.clone(), options, slot)?;
+        Detached::new(self.env(), writing).await
+    }
+
+    fn begin_write(
+        self: &Arc<Self>,
+        key: &Bytes,
+        intent: Intent,
+        options: Options,
+        slot: OwnedSemaphorePermit,
+    ) -> Result<BoxFuture<'static, Result<Written, Error>>, Error> {
         let places: Places = self.replicas(key, options)?;
         let id = KeyId::new(&self.name, key);
         let turns =
             self.shared.order.reserve(id, !matches!(intent, Intent::Delete(_)), self.ids(&places));
-        let writing = Writing {
+        let mut writing = Writing {
             view: Arc::clone(self),
             key: key.clone(),
             id,
@@ -74,28 +85,27 @@ impl View {
             tally: Tally::new(self.write_need(options)),
             may_have_landed: false,
         };
-        Detached::new(self.env(), writing.run(intent, slot)).await
+        Ok(Box::pin(async move { writing.run(&intent, slot).await }))
     }
 }
 
 impl Writing {
-    async fn run(mut self, intent: Intent, slot: OwnedSemaphorePermit) -> Result<Written, Error> {
-        let change = self.change_for(&intent)?;
+    async fn run(&mut self, intent: &Intent, slot: OwnedSemaphorePermit) -> Result<Written, Error> {
+        let mut change = self.change_for(intent)?;
         if self.targets.iter().filter(|(place, _)| self.view.peer(*place).is_up()).count()
             < self.tally.need.required
         {
             Box::pin(self.muster(change.operation())).await?;
         }
-        let written = match (&intent, self.options.route) {
-            (Intent::Delete(_), _) | (Intent::Exact(_), Route::Fanout) => {
-                self.broadcast(change, slot).await
-            }
-            _ => match self.master_step(&intent, change).await {
-                Ok(change) => self.broadcast(change, slot).await,
-                Err(error) => Err(error),
-            },
+        let at_master = match (intent, self.options.route) {
+            (Intent::Delete(_), _) | (Intent::Exact(_), Route::Fanout) => Ok(()),
+            _ => self.master_step(intent, &mut change).await,
         };
-        if let (Err(error), Intent::Exact(put)) = (&written, &intent)
+        let written = match at_master {
+            Ok(()) => self.broadcast(change, slot).await,
+            Err(error) => Err(error),
+        };
+        if let (Err(error), Intent::Exact(put)) = (&written, intent)
             && error.may_have_landed()
             && !error.is_obsolete()
         {
@@ -133,12 +143,13 @@ impl Writing {
         if tally.is_met() { Ok(()) } else { Err(tally.missed(operation, false)) }
     }
 
-    /// Puts to one replica after another until one takes or forbids it. Returns what was taken.
-    async fn master_step(&mut self, intent: &Intent, mut change: Change) -> Result<Change, Error> {
+    /// Puts to one replica after another until one takes or forbids it. `change` becomes what
+    /// was taken.
+    async fn master_step(&mut self, intent: &Intent, change: &mut Change) -> Result<(), Error> {
         for attempt in 0..self.targets.len() {
             if attempt > 0 {
                 self.targets.rotate_left(1);
-                change = self.change_for(intent)?;
+                *change = self.change_for(intent)?;
             }
             let (place, turn) = &self.targets[0];
             let place = *place;
@@ -149,7 +160,7 @@ impl Writing {
             let needed = !peer.is_up() && !later.any(|(place, _)| self.view.peer(*place).is_up());
             let mut delivery = change.send(peer, needed, None).await;
             if matches!(delivery.outcome, Ok(Ack::Obsolete)) {
-                delivery = Box::pin(self.judge_refusal(intent, &change, place, delivery)).await;
+                delivery = Box::pin(self.judge_refusal(intent, change, place, delivery)).await;
             }
             self.may_have_landed |= delivery.in_doubt;
             match delivery.outcome {
@@ -158,7 +169,7 @@ impl Writing {
                     self.tally.answered(peer.id, peer.zone);
                     self.may_have_landed = true;
                     self.targets.remove(0);
-                    return Ok(change);
+                    return Ok(());
                 }
                 Err(ref cause) => self.tally.failed(peer.failure(cause.clone())),
             }
@@ -225,7 +236,7 @@ impl Writing {
         let mut legs = Legs::new();
         for (leg, (place, turn)) in self.targets.drain(..).enumerate() {
             let delivery = Arc::clone(&broadcast).deliver(leg, place, turn);
-            legs.push((leg, place), Detached::new(broadcast.view.env(), delivery));
+            legs.push((leg, place), Detached::new(broadcast.view.env(), Box::pin(delivery)));
         }
         let mut refused_by = None;
         while !self.tally.is_complete() && refused_by.is_none() {

@@ -18,7 +18,7 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     /// A request with no keys yet.
-    pub(crate) fn new(operation: Operation, store: &'a [u8], route_type: i32) -> Self {
+    fn new(operation: Operation, store: &'a [u8], route_type: i32) -> Self {
         let version = Versioned { value: &[][..], clock: VectorClock::new() };
         Self { operation, store, route_type, keys: SmallVec::new(), version }
     }

@@ -35,14 +35,17 @@ impl<'a> Fields<'a> {
         Self { rest: message, key: 0 }
     }
 
+    /// A tag has 29 bits. As a `u32` it would be packed into the result, at a third of a field's cost.
     #[inline(always)]
-    pub fn next_tag(&mut self) -> Result<Option<u32>, Malformed> {
+    pub fn next_tag(&mut self) -> Result<Option<u64>, Malformed> {
         if self.rest.is_empty() {
             return Ok(None);
         }
         self.key = self.varint()?;
-        let key = u32::try_from(self.key).map_err(|_| Malformed::new("a tag is too large"))?;
-        Ok(Some(key >> 3))
+        if self.key > u32::MAX.into() {
+            return Err(Malformed::new("a tag is too large"));
+        }
+        Ok(Some(self.key >> 3))
     }
 
     #[inline(always)]

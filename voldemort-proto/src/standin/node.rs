@@ -1,6 +1,5 @@
 //! One node, apart from its ports.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -88,10 +87,7 @@ impl StandInNode {
         if !(0..=UNCHECKED).contains(&request.route_type()) {
             return Err(Hangup);
         }
-        // The strict check is the quicker one.
-        let store = &str::from_utf8(request.store())
-            .map_or_else(|_| String::from_utf8_lossy(request.store()), Cow::Borrowed);
-        match self.fault_for(store, request) {
+        match self.fault_for(request) {
             Fault::Serve => {}
             Fault::Delay(duration) => env.sleep(duration).await,
             Fault::Hold(gate) => Box::pin(gate.opened()).await,
@@ -102,20 +98,20 @@ impl StandInNode {
             Fault::Ignore => return Ok(()),
             Fault::Close => return Err(Hangup),
             Fault::ApplyAndClose => {
-                drop(self.state().serve(store, request));
+                drop(self.state().serve(request));
                 return Err(Hangup);
             }
             Fault::Error(code) => return encode(Err(refusal(code, "scripted fault".to_owned()))),
         }
-        encode(self.state().serve(store, request))
+        encode(self.state().serve(request))
     }
 
-    fn fault_for(&self, store: &str, request: &Request) -> Fault {
+    fn fault_for(&self, request: &Request) -> Fault {
         self.0.hook.lock().as_mut().map_or(Fault::Serve, |hook| {
             hook(&Call {
                 node: self.advertised().id(),
                 operation: request.operation(),
-                store,
+                store: str::from_utf8(request.store()).unwrap_or_default(),
                 key: request.keys().first().copied().unwrap_or_default(),
                 keys: request.keys(),
                 value: request.value(),

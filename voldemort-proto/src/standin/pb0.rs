@@ -17,14 +17,21 @@ pub fn decode(frame: &[u8]) -> Result<Request<'_>, Malformed> {
     let mut should_route = false;
     let mut route_type = None;
     let mut store = &[][..];
-    let mut bodies = SmallVec::<[(u32, &[u8]); 1]>::new();
+    let mut last_body = (0, &[][..]);
+    // Protobuf merges a message that comes twice, which no client sends.
+    let mut earlier_bodies = Vec::new();
     let mut fields = Fields::of(frame);
     while let Some(tag) = fields.next_tag()? {
         match tag {
             1 => request_kind = fields.number()? as i32,
             2 => should_route = fields.number()? != 0,
             3 => store = fields.bytes()?,
-            4..=7 => bodies.push((tag, fields.bytes()?)),
+            4..=7 => {
+                if last_body.0 != 0 {
+                    earlier_bodies.push(last_body);
+                }
+                last_body = (tag, fields.bytes()?);
+            }
             8 => route_type = Some(fields.number()? as i32),
             _ => fields.skip()?,
         }
@@ -36,14 +43,17 @@ pub fn decode(frame: &[u8]) -> Result<Request<'_>, Malformed> {
         kind::GET_VERSION => Operation::GetVersion,
         _ => Operation::Get,
     };
-    let mut request = Request::new(operation, store, route_type.unwrap_or(should_route.into()));
+    let mut keys = Vec::new();
     let mut key = &[][..];
     let mut version = VersionParts::default();
-    for (_, body) in bodies.iter().filter(|(tag, _)| *tag == u32::from(request_tag(request_kind))) {
+    for &(tag, body) in earlier_bodies.iter().chain([&last_body]) {
+        if tag != u64::from(request_tag(request_kind)) {
+            continue;
+        }
         let mut fields = Fields::of(body);
         while let Some(tag) = fields.next_tag()? {
             match (tag, operation) {
-                (1, Operation::GetAll) => request.keys.push(fields.bytes()?),
+                (1, Operation::GetAll) => keys.push(fields.bytes()?),
                 (1, _) => key = fields.bytes()?,
                 (2, Operation::Put) => version.merge_versioned(fields.bytes()?)?,
                 (2, Operation::Delete) => version.merge_clock(fields.bytes()?)?,
@@ -51,11 +61,13 @@ pub fn decode(frame: &[u8]) -> Result<Request<'_>, Malformed> {
             }
         }
     }
-    if operation != Operation::GetAll {
-        request.keys.push(key);
-    }
-    request.version = version.finish();
-    Ok(request)
+    Ok(Request {
+        operation,
+        store,
+        route_type: route_type.unwrap_or(should_route.into()),
+        keys: if operation == Operation::GetAll { keys.into() } else { SmallVec::from_buf([key]) },
+        version: version.finish(),
+    })
 }
 
 pub fn encode(operation: Operation, reply: Reply, out: &mut Vec<u8>) -> Result<(), Hangup> {

@@ -1,6 +1,5 @@
 //! What one node holds, and how it answers a data request in any protocol.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::table::{Record, Table};
@@ -39,6 +38,7 @@ pub fn refusal(code: ErrorCode, message: String) -> pb::Error {
 
 #[derive(Default)]
 pub struct Store {
+    name: String,
     /// A system store has neither, and takes any key.
     routing: Option<(StoreDefinition, Ring)>,
     /// Then no key needs to be hashed to see whether it belongs here.
@@ -50,14 +50,15 @@ pub struct State {
     id: u16,
     pub server_state: ServerState,
     cluster: Arc<Cluster>,
-    stores: BTreeMap<String, Store>,
+    /// In order of name. There are few, so a scan finds one soonest.
+    stores: Vec<Store>,
     /// The metadata that was last asked for.
     metadata_read: Table,
 }
 
 impl State {
     pub fn new(id: u16, cluster: Arc<Cluster>, stores: &Stores) -> Self {
-        let system = SYSTEM_STORES.map(|name| (name.to_owned(), Store::default()));
+        let system = SYSTEM_STORES.map(|name| Store { name: name.to_owned(), ..Store::default() });
         let mut state = Self {
             id,
             server_state: ServerState::Normal,
@@ -76,22 +77,26 @@ impl State {
             && definition.replication_factor >= self.cluster.nodes().len()
             && self.cluster.node(self.id).is_some_and(|node| !node.partitions().is_empty());
         let routing = Some((definition, ring));
-        self.stores.insert(name, Store { routing, holds_every_key, table: Table::default() });
+        self.stores.retain(|store| store.name != name);
+        self.stores.push(Store { name, routing, holds_every_key, table: Table::default() });
+        self.stores.sort_by(|a, b| a.name.cmp(&b.name));
     }
 
-    pub fn store(&mut self, name: &str) -> Result<&mut Store, pb::Error> {
-        self.stores.get_mut(name).ok_or_else(|| unknown_store(name))
+    pub fn store(&mut self, name: &(impl AsRef<[u8]> + ?Sized)) -> Result<&mut Store, pb::Error> {
+        let name = name.as_ref();
+        let found = self.stores.iter_mut().find(|store| store.name.as_bytes() == name);
+        found.ok_or_else(|| unknown_store(&String::from_utf8_lossy(name)))
     }
 
     pub fn clear(&mut self) {
-        self.stores.values_mut().for_each(|store| store.table = Table::default());
+        self.stores.iter_mut().for_each(|store| store.table = Table::default());
     }
 
     pub fn add_store(&mut self, definition: StoreDefinition) -> Result<(), pb::Error> {
         let name = &definition.name;
         let replicas = definition.replication_factor;
         let nodes = self.cluster.nodes().len();
-        let problem = if name == METADATA || self.stores.contains_key(name) {
+        let problem = if name == METADATA || self.store(name).is_ok() {
             format!("there is a store '{name}' already")
         } else if replicas > nodes {
             format!("{replicas} replicas do not fit on {nodes} nodes")
@@ -106,19 +111,19 @@ impl State {
         if self.definition(name).is_none() {
             return Err(refusal(ErrorCode::OPERATION_FAILED, unknown_store(name).message));
         }
-        self.stores.remove(name);
+        self.stores.retain(|store| store.name != name);
         Ok(())
     }
 
     fn definition(&self, name: &str) -> Option<&StoreDefinition> {
-        self.stores.get(name)?.definition()
+        self.stores.iter().find(|store| store.name == name)?.definition()
     }
 
     pub fn metadata(&self, key: &str) -> Result<Versioned, pb::Error> {
         let text = match key {
             "cluster.xml" => self.cluster.to_xml(),
             "stores.xml" => {
-                let definitions = self.stores.values().filter_map(Store::definition);
+                let definitions = self.stores.iter().filter_map(Store::definition);
                 Stores::from_iter(definitions.cloned()).to_xml()
             }
             "node.id" => self.id.to_string(),
@@ -134,16 +139,17 @@ impl State {
         Ok(Versioned::new(text, VectorClock::new()))
     }
 
-    pub fn serve(&mut self, store: &str, request: &Request) -> Reply<'_> {
+    pub fn serve(&mut self, request: &Request) -> Reply<'_> {
         if request.route_type() == ROUTED {
+            let store = String::from_utf8_lossy(request.store());
             let message = format!("no routed store '{store}': server-side routing is off");
             return Err(refusal(ErrorCode::GENERAL, message));
         }
-        if store == METADATA {
+        if request.store() == METADATA.as_bytes() {
             return self.serve_metadata(request);
         }
         let id = self.id;
-        let store = self.store(store)?;
+        let store = self.store(request.store())?;
         let checked =
             request.route_type() != UNCHECKED && request.operation() != Operation::GetVersion;
         if checked && !request.keys().iter().all(|key| store.belongs_on(id, key)) {

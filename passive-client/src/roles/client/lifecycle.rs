@@ -230,7 +230,7 @@ impl Client {
             ClientReport { elapsed, at_last_change, ..measured.report.clone() }
         };
         if let Some(program) = self.store.get().map(CountingStore::program) {
-            report.counters += program.traffic();
+            program.traffic().add_to(&mut report.counters);
             report.server_outages += program.server_outages();
         }
         report.monitors = self.reporter.as_ref().map(Reporter::stats);

@@ -20,13 +20,15 @@ use crate::records::{
     nanos,
 };
 use crate::spec::RunSpec;
-use crate::store::ControlStore;
+use crate::store::{ControlStore, Traffic};
 use crate::{Dice, NodeId};
 
 /// Without `audit`, a livelock must not fill the store with its journal.
 const JOURNALED_MOVES_PER_NODE: u64 = 200;
 /// Recoveries are timed by the journal, and each fault brings moves of its own.
 const JOURNALED_MOVES_PER_NODE_WITH_FAULTS: u64 = 10_000;
+/// Of all clients together, for a program that never falls silent. A full journal ends its run.
+const JOURNALED_MOVES_IF_OBSERVED: u64 = 1_000_000;
 
 /// It holds no handle to the store, so an engine can reach that only through the proxy.
 pub struct Session {
@@ -54,7 +56,7 @@ pub struct Measured {
     /// Its counters leave out `traffic`.
     pub report: ClientReport,
     /// What the pools of the current connection have counted.
-    pub traffic: Counters,
+    pub traffic: Traffic,
     pub history: History<{ Counters::COUNT }>,
     cycles: Cycles,
     pub journal: Journal,
@@ -94,7 +96,7 @@ impl Session {
         let terms = TermReporter::new(control, id, incarnation, &part);
         report.has_terms = terms.is_some();
         let measured = Measured {
-            traffic: Counters::default(),
+            traffic: Traffic::default(),
             history: History::new(report.counters.to_array()),
             cycles: Cycles::new(control.spec().plan().engine),
             journal: Journal::default(),
@@ -239,12 +241,7 @@ impl Session {
         if !self.manifest.journals_moves() {
             return;
         }
-        let per_node = if self.spec().times_recovery {
-            JOURNALED_MOVES_PER_NODE_WITH_FAULTS
-        } else {
-            JOURNALED_MOVES_PER_NODE
-        };
-        if audit || report.journaled_moves < per_node * self.nodes.len() as u64 {
+        if report.journaled_moves < self.most_journaled_moves() {
             let Basis { old, around, reading } = basis.unwrap_or_default();
             journal.add_move(Move {
                 nanos: nanos(at),
@@ -259,6 +256,19 @@ impl Session {
             report.journaled_moves += 1;
         } else {
             report.journal_end.get_or_insert(at);
+        }
+    }
+
+    fn most_journaled_moves(&self) -> u64 {
+        let spec = self.spec();
+        if spec.observe.is_some() {
+            JOURNALED_MOVES_IF_OBSERVED / u64::from(spec.clients)
+        } else if spec.logs_reads() {
+            u64::MAX
+        } else if spec.times_recovery {
+            JOURNALED_MOVES_PER_NODE_WITH_FAULTS * self.nodes.len() as u64
+        } else {
+            JOURNALED_MOVES_PER_NODE * self.nodes.len() as u64
         }
     }
 
@@ -299,7 +309,7 @@ impl Measured {
     fn count(&mut self, now: Duration, change: impl FnOnce(&mut Counters)) {
         change(&mut self.report.counters);
         let mut all = self.report.counters;
-        all += self.traffic;
+        self.traffic.add_to(&mut all);
         self.history.record(self.elapsed(now), all.to_array());
     }
 

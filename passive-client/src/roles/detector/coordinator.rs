@@ -102,7 +102,7 @@ impl<'a> Coordinator<'a> {
 
             let elapsed = self.elapsed().unwrap_or_default();
             let to_limit =
-                spec.time_limit.map_or(Duration::MAX, |limit| limit.saturating_sub(elapsed));
+                spec.deadline().map_or(Duration::MAX, |limit| limit.saturating_sub(elapsed));
             let is_waiting = self.command.phase == Phase::Waiting;
             let age = if is_waiting { self.now() - self.began } else { elapsed };
             let pause = spec.poll_interval(age).min(to_limit);
@@ -124,9 +124,13 @@ impl<'a> Coordinator<'a> {
                 }
                 _ => None,
             });
-        let limit = self.control.spec().time_limit;
+        let limit = self.control.spec().deadline();
         let late = self.elapsed().zip(limit).is_some_and(|(elapsed, limit)| elapsed >= limit);
         let stopped = self.members.command().and_then(|command| command.ending.clone());
+        if self.control.spec().observe.is_some() {
+            let is_full = self.members.clients().any(|(_, client)| client.journal_end.is_some());
+            return stopped.or(failure).or((late || is_full).then_some(Ending::Observed));
+        }
         let stops_livelock = limit.is_none() && !self.control.spec().runs_on_in_livelock;
         let livelock = (stops_livelock && !self.stuck_nodes.is_empty())
             .then(|| Ending::Livelock(self.stuck_nodes.clone()));
@@ -201,7 +205,7 @@ impl<'a> Coordinator<'a> {
         let (mut waiting_for, is_held_up) = self.missing();
         let is_held_up = is_held_up || blocked.is_some();
         waiting_for.extend(blocked);
-        if let Some(elapsed) = elapsed {
+        if let Some(elapsed) = elapsed.filter(|_| spec.observe.is_none()) {
             // A fault that waits for a stable system does nothing until it is told of one.
             let holds = self.holds.counts();
             let has_struck =

@@ -119,7 +119,8 @@ impl<'a> Search<'a> {
         let unsettled = if enabled.is_empty() { &first.differing } else { &enabled };
         let stride = unsettled.len().div_ceil(WITNESSES).max(1);
         self.witnesses = unsettled.iter().copied().step_by(stride).collect();
-        if !self.witnesses.is_empty() || is_held {
+        // An observed run does not terminate. It is read only to repair the replicas that stay behind.
+        if !self.witnesses.is_empty() || is_held || spec.observe.is_some() {
             return Ok(None);
         }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::relapse::Relapse;
 use super::steady::SteadyFault;
 use super::timeline::Recovery;
 use super::violations::PredicateReport;
@@ -89,6 +90,14 @@ pub struct Figures {
     pub close_cvfs: Option<u64>,
     /// Why they were not counted.
     pub cvfs_unknown: Option<String>,
+    /// Of a program that never falls silent, the time from the start that was judged.
+    pub observed_s: Option<f64>,
+    /// The share of that time, from the first legitimate state on, in which the states were so.
+    pub legitimate_share: Option<f64>,
+    pub relapses: Option<u64>,
+    pub relapses_by_cvf: Option<u64>,
+    /// Up to a thousand of them, in order.
+    pub first_relapses: Vec<Relapse>,
     pub stale_writes: Option<u64>,
     pub write_conflicts: Option<u64>,
     pub close_conflicts: Option<u64>,

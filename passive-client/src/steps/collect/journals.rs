@@ -10,6 +10,7 @@ use super::collected::{Collected, Strike};
 use super::curves;
 use super::cvfs::{self, Cause, Finding};
 use super::figures::Figures;
+use super::legitimacy::{Observation, Observer};
 use super::order::{Order, Sources};
 use super::replay::Events;
 use super::steady::SteadyFault;
@@ -35,6 +36,8 @@ pub struct Journals {
     full: Option<Duration>,
     /// The first gap or end in the journals of the nodes that a predicate names.
     terms_known_until: Option<Duration>,
+    /// Of a program that never falls silent, once its moves have been judged.
+    observation: Option<Observation>,
 }
 
 impl Journals {
@@ -77,28 +80,32 @@ impl Journals {
         Ok(all)
     }
 
-    /// Counts the cvfs into `figures`, and gives the trace if the run asks for one.
+    /// Counts the cvfs into `figures`, and gives the trace if the run asks for one. A run that has
+    /// been `observed` for so long also gets its verdict.
     pub fn judge_moves(
-        &self,
+        &mut self,
         control: &ControlStore,
         first_topology: &Topology,
         changes: &[GraphChange],
+        observed: Option<Duration>,
         name: NameOf<'_>,
         figures: &mut Figures,
-    ) -> Option<Trace> {
+    ) -> Result<Option<Trace>, RunError> {
         let spec = control.spec();
         let hindrance = if spec.plan().engine == Engine::Fast {
             Some("`fast` makes many moves for one write, and journals only the write")
         } else if self.gap.is_some() || !figures.counters_complete {
             Some("a client's journal has a gap")
+        } else if self.full.is_some() && spec.observe.is_some() {
+            Some("a client's journal was full")
         } else if self.full.is_some() {
             Some("a client's journal was full; --audit lifts that limit")
         } else {
             None
         };
         figures.cvfs_unknown = hindrance.map(str::to_owned);
-        if hindrance.is_some() && !spec.trace {
-            return None;
+        if hindrance.is_some() && !spec.trace && observed.is_none() {
+            return Ok(None);
         }
         let order = Order::of(Sources {
             clients: &self.clients,
@@ -110,16 +117,38 @@ impl Journals {
             skew: figures.start_skew(),
         });
         let mut findings = Vec::new();
-        if hindrance.is_none() {
+        // Even with a hindrance, those before the end of the observation explain its relapses.
+        if hindrance.is_none() || observed.is_some() {
             match cvfs::find(&order, first_topology, changes) {
-                Ok(found) => {
-                    count_cvfs(&found, figures);
-                    findings = found;
-                }
-                Err(why) => figures.cvfs_unknown = Some(why),
+                Ok(found) => findings = found,
+                Err(why) => figures.cvfs_unknown = figures.cvfs_unknown.take().or(Some(why)),
             }
         }
-        spec.trace.then(|| Trace::of(&order, &findings, name))
+        if let Some(span) = observed {
+            let end = [self.gap, self.full].into_iter().flatten().fold(span, Duration::min);
+            let has_faults = spec.times_recovery;
+            let observer = Observer {
+                order: &order,
+                findings: &findings,
+                first_topology,
+                changes,
+                has_faults,
+                name,
+            };
+            let observation = self.observation.insert(observer.observe(end)?);
+            observation.judge(self.gap == Some(end), figures);
+            if end < span {
+                figures.warnings.push(format!(
+                    "a client's journal is full or has a gap at {:.1} s, so only the time before is judged",
+                    end.as_secs_f64()
+                ));
+            }
+        }
+        match figures.cvfs_unknown {
+            None => count_cvfs(&findings, figures),
+            Some(_) => findings.clear(),
+        }
+        Ok(spec.trace.then(|| Trace::of(&order, &findings, name)))
     }
 
     /// `last_change` is that of a run that has terminated. A journal with a hole would falsify the
@@ -136,7 +165,8 @@ impl Journals {
         let figures = &mut outcome.figures;
         let elapsed = figures.elapsed();
         let end = last_change.unwrap_or(elapsed);
-        let Self { clients, faults, first_states, gap, full, terms_known_until } = self;
+        let Self { clients, faults, first_states, gap, full, terms_known_until, observation } =
+            self;
         let (mut moves, mut samples, mut alarms) = (Vec::new(), Vec::new(), Vec::new());
         for (_, journal) in clients {
             moves.extend(journal.moves);
@@ -180,8 +210,15 @@ impl Journals {
             return Ok(());
         }
 
-        let calm = curves::calm_periods(events.replay())?;
-        let known_until = [gap, full, cut_short].into_iter().flatten().min();
+        let (calm, known_until) = match observation {
+            Some(Observation { periods, end, .. }) => (periods, Some(end)),
+            // An observed run that was cut short has not been judged.
+            None if spec.observe.is_some() => return Ok(()),
+            None => {
+                let known_until = [gap, full, cut_short].into_iter().flatten().min();
+                (curves::calm_periods(events.replay())?, known_until)
+            }
+        };
         if let Some(full) = full {
             let seconds = full.as_secs_f64();
             figures.warnings.push(format!(
@@ -204,6 +241,7 @@ impl Journals {
             moves: moves
                 .map(|(write, _)| (Duration::from_nanos(write.nanos), write.node))
                 .collect(),
+            falls_silent: spec.observe.is_none(),
             known_until,
             first_graph: first_topology.graph.clone(),
             changes: changes.to_vec(),

@@ -6,7 +6,9 @@ mod curves;
 mod cvfs;
 mod figures;
 mod journals;
+mod legitimacy;
 mod order;
+mod relapse;
 mod replay;
 mod steady;
 mod timeline;
@@ -14,9 +16,12 @@ mod totals;
 mod trace;
 mod violations;
 
+use passive_program::rules::Answers;
+
 pub use collected::{Collected, Strike};
 pub use cvfs::Cause;
 pub use figures::{Counts, Figures, TimeShare, Verdict};
+pub use relapse::{Relapse, RelapseCause};
 pub use steady::SteadyFault;
 pub use timeline::{Recovery, Timeline, spread};
 pub use trace::{FirstState, NameOf, ReadState, Sight, Trace, TraceLine, TracedSection};
@@ -29,6 +34,9 @@ use crate::records::{Command, Ending, Record, fingerprint};
 use crate::spec::Role;
 use crate::store::{ControlStore, Topology};
 use crate::{Answer, Check, Column, ProgramError, Registry};
+
+const UNMONITORED: &str = "no client ever reached a monitor, so nothing was monitored; check the \
+                           address that each monitor advertises";
 
 /// `last_seen` stands in for the roles' records if the store has died.
 pub async fn collect(
@@ -52,7 +60,7 @@ pub async fn collect(
     figures.elapsed_s = elapsed.as_secs_f64();
     figures.wall_s = figures.elapsed_s;
     match (&command.termination, &command.ending) {
-        (Some(_), _) | (_, Some(Ending::Terminated)) => {}
+        (Some(_), _) | (_, Some(Ending::Terminated | Ending::Observed)) => {}
         (_, Some(Ending::TimeLimit)) => {
             figures.judge(Verdict::Timeout, "the time limit was reached")
         }
@@ -85,6 +93,9 @@ pub async fn collect(
         Err(error) => figures.warnings.push(format!("the journals could not be read: {error}")),
         Ok(()) => {}
     }
+    if figures.relapses.is_some() && totals::was_unmonitored(&members) {
+        figures.judge(Verdict::Failed, UNMONITORED);
+    }
     if figures.cvfs.is_none() {
         figures.cvfs_unknown.get_or_insert_with(|| "the journals could not be read".to_owned());
     }
@@ -110,15 +121,21 @@ async fn read_records(
     changes.retain(|change| change.time() <= figures.elapsed());
     let last_change = command.termination.as_ref().map(|found| found.last_change);
     // An answer needs no journals, and a trace is of most use where there is no answer.
-    let journals = Journals::read(control, &first, members, last_change.is_some()).await;
-    if let Ok(journals) = &journals {
-        outcome.trace = journals.judge_moves(control, &first, &changes, name, figures);
+    let mut journals = Journals::read(control, &first, members, last_change.is_some()).await;
+    let observed = control.spec().observe.filter(|_| command.ending == Some(Ending::Observed));
+    if let Ok(journals) = &mut journals {
+        outcome.trace = journals.judge_moves(control, &first, &changes, observed, name, figures)?;
     }
     let changed = (!changes.is_empty()).then(|| first.after(&changes)).transpose()?;
     let Topology { graph, rules, .. } = changed.as_ref().unwrap_or(&first);
     if control.spec().changes_graph {
         figures.final_edges = Some(graph.edge_count());
         outcome.final_graph = Some(graph.clone());
+    }
+    if figures.relapses.is_some() {
+        let records = control.read_states().await?;
+        let stored: Vec<_> = records.iter().map(Record::stored).collect();
+        outcome.columns = columns(rules.answers(&stored)?, name);
     }
     if let Some(termination) = &command.termination {
         let records = control.read_states().await?;
@@ -127,9 +144,7 @@ async fn read_records(
         let check = rules.check(graph, &stored)?;
         match &check {
             Check::Passed | Check::Absent if totals::was_unmonitored(members) => {
-                let reason = "no client ever reached a monitor, so nothing was monitored; check the \
-                              address that each monitor advertises";
-                figures.judge(Verdict::Failed, reason);
+                figures.judge(Verdict::Failed, UNMONITORED);
             }
             Check::Passed | Check::Absent => {
                 figures.verdict = Verdict::Converged;
@@ -149,12 +164,16 @@ async fn read_records(
         figures.checked = Some(check != Check::Absent);
         figures.termination_delay_s =
             Some(termination.detected.saturating_sub(termination.last_change).as_secs_f64());
-        outcome.columns = match answers.values {
-            Some(values) if answers.columns.is_empty() => vec![value_column(&values, name)],
-            _ => answers.columns,
-        };
+        outcome.columns = columns(answers, name);
     }
     journals?.replay(control, &first, &changes, last_change, outcome)
+}
+
+fn columns(answers: Answers, name: NameOf<'_>) -> Vec<Column> {
+    match answers.values {
+        Some(values) if answers.columns.is_empty() => vec![value_column(&values, name)],
+        _ => answers.columns,
+    }
 }
 
 /// The answer of a program that names no columns.

@@ -14,10 +14,12 @@ use crate::{Graph, NodeId};
 /// A run's moves and stable periods, going by acknowledged writes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Timeline {
-    /// When no node was enabled, in order.
+    /// When no node was enabled, or else when the states were legitimate, in order.
     pub(super) calm: Vec<Range<Duration>>,
     /// In order of time.
     pub(super) moves: Vec<(Duration, NodeId)>,
+    /// If not, its moves go on while it is stable.
+    pub(super) falls_silent: bool,
     /// Later moves may be missing. `None` if the run terminated, and none is.
     pub(super) known_until: Option<Duration>,
     pub(super) first_graph: Graph,
@@ -67,6 +69,9 @@ impl Recovery {
 impl Timeline {
     /// The last move before the system first stayed stable, up to one of `strikes` or to the end.
     pub fn first_convergence(&self, strikes: &[Strike]) -> Option<Duration> {
+        if !self.falls_silent {
+            return self.calm.first().map(|period| period.start);
+        }
         let mut ends: Vec<_> = strikes.iter().map(|strike| strike.during.start).collect();
         ends.sort_unstable();
         let horizon = self.horizon(strikes);
@@ -97,7 +102,7 @@ impl Timeline {
         let Some(known) = self.known_until else { return Duration::MAX };
         let next =
             strikes.iter().map(|strike| strike.during.start).filter(|&began| began >= known).min();
-        next.filter(|_| self.settled_before(known).is_some()).unwrap_or(known)
+        next.filter(|_| self.falls_silent && self.settled_before(known).is_some()).unwrap_or(known)
     }
 
     /// If no node was enabled just before `time`: since when nothing had happened.
@@ -117,7 +122,7 @@ impl Timeline {
             return Recovery { stable_before, ..Recovery::default() };
         };
         let struck_again = next_fault < recovered;
-        let settled = (!struck_again && next_fault <= horizon)
+        let settled = (self.falls_silent && !struck_again && next_fault <= horizon)
             .then(|| self.settled_before(next_fault))
             .flatten();
 
@@ -174,6 +179,7 @@ mod tests {
         Timeline {
             calm: vec![at(4)..at(10), at(12)..at(13), at(15)..Duration::MAX],
             moves: [(4, 3), (12, 0), (13, 1), (15, 2)].map(|(time, node)| (at(time), node)).into(),
+            falls_silent: true,
             known_until: known_until.map(at),
             first_graph: Graph::from_edges(4, &[(0, 1), (1, 2), (2, 3)]),
             changes: Vec::new(),

@@ -41,7 +41,8 @@ pub fn measure(spec: &Experiment, run: &Collected, figures: &mut Figures) {
     let mut costs = timeline.map(|timeline| timeline.recoveries(&strikes)).unwrap_or_default();
     costs.resize_with(strikes.len(), Default::default);
     let last_end = strikes.iter().map(|strike| strike.during.end).max();
-    let last_change = figures.convergence_s.map(Duration::from_secs_f64);
+    let last_change =
+        figures.convergence_s.filter(|_| spec.run.observe.is_none()).map(Duration::from_secs_f64);
     for (strike, mut cost) in strikes.iter().zip(costs) {
         let Strike { id: (number, turn), during, nodes_hit } = strike;
         let fault = &spec.setup.faults[*number as usize];

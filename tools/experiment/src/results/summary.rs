@@ -44,6 +44,9 @@ fn verdict(RunResult { outcome, .. }: &RunResult) -> String {
     let elapsed = format_seconds(outcome.elapsed_s);
     let reason = outcome.reason.as_deref().unwrap_or_default();
     match (outcome.verdict, outcome.convergence_s) {
+        (Verdict::Converged, Some(time)) if outcome.relapses.is_some() => {
+            format!("legitimate after {}{}", format_seconds(time), relapses(outcome))
+        }
         (Verdict::Converged, Some(last_change)) if !outcome.recoveries.is_empty() => {
             let first = outcome
                 .first_convergence_s
@@ -67,6 +70,22 @@ fn verdict(RunResult { outcome, .. }: &RunResult) -> String {
         (Verdict::Wrong, _) => format!("wrong answer: {reason}"),
         (Verdict::Interrupted, _) => format!("interrupted after {elapsed}: {reason}"),
         _ => format!("failed: {reason}"),
+    }
+}
+
+fn relapses(outcome: &Figures) -> String {
+    let Some((share, end)) = outcome.legitimate_share.zip(outcome.observed_s) else {
+        return String::new();
+    };
+    let end = format_seconds(end);
+    match outcome.relapses.unwrap_or_default() {
+        0 => format!(", and without a relapse until {end}"),
+        count => format!(
+            ", and then for {:.2}% of the time until {end}, with {} ({} by a cvf)",
+            100.0 * share,
+            counted(count as usize, "relapse"),
+            outcome.relapses_by_cvf.unwrap_or_default()
+        ),
     }
 }
 

@@ -25,7 +25,7 @@ use super::servers::ServerFlags;
 use super::settings::SETTINGS;
 use super::start::StartFlag;
 use super::{Environment, Experiment, Fault, Hosts, Input, Setup, faults};
-use crate::lab::explain_setting;
+use crate::lab::{explain_run, explain_setting};
 
 const LAYOUT: &str = "Clients and delays";
 const VARIANTS: &str = "Variants";
@@ -143,6 +143,10 @@ pub struct RunFlags {
     #[arg(long, help_heading = VARIANTS, value_parser = one_of::<Layout>(Layout::NAMES))]
     layout: Option<Layout>,
 
+    /// How long to run a program that never falls silent, such as token-ring [default: 6,000 far round
+    /// trips, and at least 6s].
+    #[arg(long, help_heading = LIMITS, value_name = "DURATION", value_parser = parse_positive_duration)]
+    observe: Option<Duration>,
     /// End a run that has not converged by then, in virtual time under --sim; or none
     /// [default: only a run that is plainly in livelock is ended].
     #[arg(long, help_heading = LIMITS, value_name = "DURATION")]
@@ -205,9 +209,12 @@ impl RunFlags {
         run.runs_on_in_livelock = matches!(self.time_limit, Some(Limit(None)));
         run.give_up_after = self.give_up_after.0;
         run.heartbeat = self.heartbeat.unwrap_or(setup.usual_heartbeat());
+        (run.near_rtt, run.far_rtt) = setup.delays.mean_range();
+        if run.never_falls_silent(registry).map_err(explain_run)? {
+            run.observe = Some(self.observe.unwrap_or(run.usual_observation()));
+        }
 
         // A bad value is refused even where this mode would not heed it.
-        (run.near_rtt, run.far_rtt) = setup.delays.mean_range();
         run.validate(setup.replicas).map_err(explain_setting)?;
         for fault in &setup.faults {
             fault
@@ -218,6 +225,11 @@ impl RunFlags {
             let mut drawing = run.clone();
             drawing.start = Start::Random;
             input.admit_graph(registry, &drawing)?;
+        }
+        // A root that the program cannot see must be a node all the same, but makes no other run.
+        if run.root.is_some() && !self.program.sees_instance(registry) {
+            input.admit_graph(registry, &run)?;
+            run.root = None;
         }
         Ok(Experiment::new(run, setup).made_here())
     }

@@ -108,6 +108,7 @@ impl Experiment {
         run.mode = self.run.mode;
         run.layout = usual_layout(&self.run);
         run.switch_after = usual_switch_after(&run);
+        run.observe = self.run.observe.and(Some(self.run.usual_observation()));
         run.clients = usual_clients(self.setup.nodes);
         run.machines = run.machines.min(self.run.clients);
         run.heartbeat = self.setup.usual_heartbeat();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use passive_client::run::{RunError, RunSpec};
-use passive_client::{Graph, Names, Registry};
+use passive_client::{Graph, Registry};
 use vlab_console::exit::{Failure, OrBadInput, Outcome};
 use vlab_graphs::{GraphSpec, PartFile, PartitionSpec, ReadArgs};
 
@@ -26,16 +26,15 @@ pub struct Input {
 /// A graph as it was read or generated.
 pub struct NamedGraph {
     pub graph: Graph,
-    pub names: Names,
     pub checksum: String,
     pub names_checksum: Option<String>,
 }
 
 impl NamedGraph {
     pub fn new(graph: Graph) -> Outcome<Self> {
-        let names = graph.names().clone();
+        let names = graph.names();
         let names_checksum = if names.is_empty() { None } else { Some(checksum(names.encode()?)) };
-        Ok(Self { checksum: graph.checksum(), names_checksum, graph, names })
+        Ok(Self { checksum: graph.checksum(), names_checksum, graph })
     }
 
     pub fn load(spec: &GraphSpec, args: &ReadArgs, seed: u64) -> Outcome<Self> {
@@ -99,7 +98,7 @@ impl Input {
     pub(super) fn admit_graph(&self, registry: &Registry, spec: &RunSpec) -> Outcome<()> {
         spec.admit(registry, &self.source.graph).map_err(|error| match error {
             RunError::GraphRefused(why) => {
-                Failure::bad_input(why.describe(|node| self.source.names.get(node).into()))
+                Failure::bad_input(why.describe(|node| self.source.graph.names().get(node).into()))
             }
             error => explain_run(error),
         })

@@ -65,14 +65,18 @@ impl ProgramName {
         Ok(read)
     }
 
-    /// Of the programs in Rust, only the paper's are known not to read weights.
     fn reads_weights(&self, registry: &Registry) -> Outcome<bool> {
         if let Some(text) = self.script(registry)? {
             let asks_by_name = text.contains("getattr") && text.contains("weight");
             return Ok(asks_by_name || text.contains(".weight"));
         }
+        Ok(self.sees_instance(registry))
+    }
+
+    /// Whether it can read the root and the weights. Only the paper's programs are known not to.
+    pub(super) fn sees_instance(&self, registry: &Registry) -> bool {
         let found = registry.find(&self.name, Pick::default(), &Default::default());
-        Ok(matches!(found, Ok(Some(program)) if program.local_rules.is_none()))
+        !matches!(found, Ok(Some(program)) if program.local_rules.is_some())
     }
 
     /// `None` for a program in Rust.

@@ -51,6 +51,11 @@ const MONITORS: Need = need("a rollback mode or --predicate", |spec| spec.run.mo
 const CLOCKS: Need = need("--clock-test, --skip or --predicate", |Experiment { run, .. }| {
     run.clock_test || run.skip != Skip::None || !run.predicates.is_empty()
 });
+const OBSERVED: Need =
+    need("a program that defines legitimate(nodes)", |spec| spec.run.observe.is_some());
+const SILENT: Need = need("a program that falls silent; give the others --observe", |spec| {
+    spec.run.observe.is_none()
+});
 const SIM: Need = need("--sim", |spec| spec.setup.backend == Backend::Sim);
 const QUEUES: Need =
     need("--sim and a number of --server-threads", |spec| spec.setup.server_threads.is_some());
@@ -116,9 +121,10 @@ pub static SETTINGS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
         field!(run.trace, Variant),
         field!(run.in_flight, Case).needs(FAST),
         field!(run.layout, Case).needs(FAST),
-        field!(run.watch, Case),
-        seconds!(run.time_limit, Variant),
-        field!(run.runs_on_in_livelock, Case),
+        seconds!(run.observe, Case).needs(OBSERVED),
+        field!(run.watch, Case).needs(SILENT),
+        seconds!(run.time_limit, Variant).needs(SILENT),
+        field!(run.runs_on_in_livelock, Case).needs(SILENT),
         seconds!(run.give_up_after, Detail),
         seconds!(run.heartbeat, Case),
         field!(setup.backend, Case),

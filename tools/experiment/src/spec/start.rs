@@ -46,7 +46,7 @@ impl StartFlag {
         }
         let answer = Answer::read(path).or_bad_input()?;
         let columns = answer.columns.clone();
-        let names = source.graph.nodes().map(|node| source.names.get(node).into_owned());
+        let names = source.graph.nodes().map(|node| source.graph.names().get(node).into_owned());
         Ok(Some(StartRows { columns, rows: answer.by_node(names).or_bad_input()? }))
     }
 }
@@ -68,7 +68,7 @@ impl StartRows {
             let cells: Vec<_> =
                 self.columns.iter().zip(row).map(|(name, cell)| (&**name, &**cell)).collect();
             program.restore(node, &cells).map_err(|why| {
-                let why = why.describe(|node| source.names.get(node).into());
+                let why = why.describe(|node| source.graph.names().get(node).into());
                 Failure::bad_input(format_args!(
                     "{} cannot start from this file: {why}",
                     spec.program

@@ -1,9 +1,9 @@
 //! Partitions by the METIS library.
 
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
 
 use metis::Idx;
+use parking_lot::Mutex;
 use passive_program::Graph;
 use rand::RngExt;
 
@@ -27,7 +27,7 @@ pub fn owners(graph: &Graph, parts: usize, random: &mut Random) -> Result<Vec<u3
         .map_err(failure)?
         .set_option(metis::option::Seed(random.random_range(1..Idx::MAX)));
     {
-        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = ONE_AT_A_TIME.lock();
         problem.part_kway(&mut owners).map_err(failure)?;
     }
     let mut owners: Vec<u32> = owners.into_iter().map(|part| part as u32).collect();

@@ -11,6 +11,8 @@ use vlab_experiment::spec::{Inputs, RunFlags};
 /// From this seed on, graphs have 100 to 1,000 nodes.
 pub const FIRST_LARGE: u64 = 1_000_000_000;
 
+const NEVER_SILENT: [&str; 3] = ["token-ring", "three-state", "unison"];
+
 pub struct Schedule {
     flags: String,
     faults: Vec<String>,
@@ -61,8 +63,13 @@ impl Schedule {
         let program = match variants.below(8) {
             0 if is_stabilizing => "mis",
             1 if is_stabilizing => "bfs",
+            2 if is_stabilizing && !is_fast && seed < FIRST_LARGE => {
+                *variants.choose(&NEVER_SILENT).unwrap()
+            }
             _ => program,
         };
+        let falls_silent = !NEVER_SILENT.contains(&program);
+        let kind = if falls_silent || program == "unison" { kind } else { "ring" };
         let start = if is_stabilizing { pick(&["zero", "random"]) } else { "zero" };
         let mut flags = format!(
             "--seed {seed} --mode {mode} --program {program} --start {start} --route {} --rtt {} \
@@ -93,10 +100,11 @@ impl Schedule {
         let stretch = nodes.div_ceil(20);
         let machines = 1 + dice.below(clients.min(3));
         let monitors = 1 + dice.below(3);
-        flags += &format!(
-            " --graph {kind}:{nodes} --clients {clients} --machines {machines} --time-limit {}m",
-            20 * stretch
-        );
+        flags += &format!(" --graph {kind}:{nodes} --clients {clients} --machines {machines}");
+        flags += &match falls_silent {
+            true => format!(" --time-limit {}m", 20 * stretch),
+            false => " --observe 25s".to_owned(),
+        };
         if plan.is_monitored() {
             flags += &format!(" --monitors {monitors}");
         }
@@ -126,7 +134,7 @@ impl Schedule {
             scribbles: (0..scribbles).map(|_| 1 + variants.below(30) as usize).collect(),
             toggled_edge: None,
         };
-        if is_stabilizing && variants.one_in(5) {
+        if is_stabilizing && kind != "ring" && variants.one_in(5) {
             schedule.toggle_an_edge(program != "planar-coloring", stretch, &mut variants);
         }
         if seed % 4 < 2 {
@@ -157,7 +165,7 @@ impl Schedule {
         } else {
             *dice.choose(&graph.edges().collect::<Vec<_>>()).unwrap()
         };
-        let when = match dice.one_in(2) {
+        let when = match dice.one_in(2) && !self.flags.contains("--observe") {
             true => "converged".to_owned(),
             false => format!("{}ms", stretch * dice.below(4000)),
         };

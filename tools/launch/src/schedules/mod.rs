@@ -17,7 +17,7 @@ use std::time::Duration;
 use draw::{FIRST_LARGE, Schedule};
 use passive_client::Registry;
 use passive_client::planted::{Bug, PLANTED};
-use passive_client::run::{Monitoring, Verdict};
+use passive_client::run::{Figures, Monitoring, Relapse, RelapseCause, Start, Verdict};
 use tokio_util::sync::CancellationToken;
 use vlab_console::exit::{Outcome, describe};
 use vlab_experiment::spec::{Backend, Environment, Experiment, Inputs};
@@ -69,6 +69,7 @@ fn play(schedule: &Schedule) -> Outcome<Vec<String>> {
             broken.push(format!("{count} moves were cvfs"));
         }
         match figures.verdict {
+            _ if spec.run.observe.is_some() => broken.extend(judge_observation(&spec, &figures)),
             Verdict::Converged if watched.saw_termination() => {}
             Verdict::Converged => broken.push("converged, yet no termination was published".into()),
             other => broken
@@ -76,6 +77,24 @@ fn play(schedule: &Schedule) -> Outcome<Vec<String>> {
         }
         Ok(broken)
     })
+}
+
+/// The observation may be too short for the states to become legitimate, but it must have been
+/// judged, and each relapse must have a cause that the schedule allows.
+fn judge_observation(spec: &Experiment, figures: &Figures) -> Option<String> {
+    let has_fault =
+        |verbs: &[&str]| spec.setup.faults.iter().any(|fault| verbs.contains(&fault.kind_name()));
+    let is_allowed = |relapse: &&Relapse| match relapse.cause {
+        RelapseCause::StaleReplica | RelapseCause::Overtaken => !forbids_cvfs(spec),
+        RelapseCause::Fault => has_fault(&["corrupt", "add"]),
+        RelapseCause::Program | RelapseCause::Unknown => false,
+    };
+    if let Some(relapse) = figures.first_relapses.iter().find(|relapse| !is_allowed(relapse)) {
+        return Some(format!("it had {relapse:?}"));
+    }
+    let may_be_unseen = spec.run.start == Start::Random;
+    let is_judged = figures.observed_s.is_some() && (figures.relapses.is_some() || may_be_unseen);
+    (!is_judged).then(|| format!("the verdict is {:?}: {:?}", figures.verdict, figures.reason))
 }
 
 /// A serializable mode promises to have none, as long as the replicas keep what they acknowledge.

@@ -1,8 +1,9 @@
 //! Making one run with the launcher that it calls for, and writing its result.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use indicatif::MultiProgress;
+use parking_lot::Mutex;
 use passive_client::Registry;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -47,12 +48,11 @@ impl Maker<'_> {
     ) -> Outcome<RunResult> {
         let Job { name, spec, input, .. } = job;
         let display = Mutex::new(Some(ProgressDisplay::new(&self.screen, name.clone(), &spec.run)));
-        let display = || display.lock().unwrap_or_else(PoisonError::into_inner);
         let on_progress =
-            |progress: &_| display().iter_mut().for_each(|display| display.show(progress));
+            |progress: &_| display.lock().iter_mut().for_each(|display| display.show(progress));
         let publish = |Finished { run, collected, times }| {
-            display().take();
-            let names = &input.source.names;
+            display.lock().take();
+            let names = input.source.graph.names();
             let mut result = RunResult::of(spec.clone(), &run, &collected);
             result.add_real_times(times);
             result.outcome.until_ci = job.until_ci;
@@ -63,8 +63,8 @@ impl Maker<'_> {
 
         let watched = Mutex::new(Vec::new());
         let on_mended = &|mended| {
-            let mut watched = watched.lock().unwrap_or_else(PoisonError::into_inner);
-            let one = Watched::of(&mended, &input.source.names);
+            let mut watched = watched.lock();
+            let one = Watched::of(&mended, input.source.graph.names());
             let Watched { nodes_hit, moves, .. } = one;
             let time = format_seconds(one.recovery_s);
             watched.push(one);

@@ -1,8 +1,8 @@
 //! Handing the planned runs to workers, beside other commands that may want the same runs.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use passive_client::run::Verdict;
 use vlab_console::exit::{Failure, Outcome};
 use vlab_experiment::results::{Claim, Reserved, RunResult, StudyFolder, print_result};
@@ -61,15 +61,14 @@ impl Sweep<'_> {
     }
 
     fn work(&self, queue: &Mutex<Queue<'_, '_>>) {
-        let lock = || -> MutexGuard<'_, _> { queue.lock().unwrap_or_else(PoisonError::into_inner) };
         loop {
-            let next = self.take_next(&mut lock());
+            let next = self.take_next(&mut queue.lock());
             let worked = next.and_then(|next| match next {
                 Next::Make(place, job, folder) => {
-                    let result = self
-                        .maker
-                        .make(&job, &folder, |result| lock().print(place, result, self.json))?;
-                    lock().record(place, result, job.hosts.is_some()).map(|()| true)
+                    let result = self.maker.make(&job, &folder, |result| {
+                        queue.lock().print(place, result, self.json)
+                    })?;
+                    queue.lock().record(place, result, job.hosts.is_some()).map(|()| true)
                 }
                 Next::Wait => {
                     std::thread::sleep(BUSY_POLL);
@@ -80,7 +79,7 @@ impl Sweep<'_> {
             match worked {
                 Ok(true) => {}
                 Ok(false) => return,
-                Err(failure) => lock().fail(failure),
+                Err(failure) => queue.lock().fail(failure),
             }
         }
     }

@@ -13,6 +13,8 @@ pub const FAULTS: &str = "faults";
 pub const RECOVERY: &str = "recovery_s";
 pub const RIGHT_SHARE: &str = "right_share";
 pub const STABLE_SHARE: &str = "stable_share";
+pub const LEGITIMATE_SHARE: &str = "legitimate_share";
+pub const RELAPSES: &str = "relapses";
 pub const CVF_RATE: &str = "cvfs_per_1000_moves";
 pub const CONSISTENCY_FAULTS: [&str; 5] = [CVF_RATE, "cvfs", "overlaps", "aborts", "stale_writes"];
 /// The counters that share out the clients' time, with their titles.
@@ -53,6 +55,7 @@ pub fn title(name: &str) -> String {
     let words = match name.rsplit_once('_') {
         Some((quantity @ ("convergence" | "recovery"), "s")) => format!("{quantity} time (s)"),
         Some(("right", "share")) => "share of time right".to_owned(),
+        Some(("legitimate", "share")) => "share of time legitimate".to_owned(),
         Some(("stable", "share")) => "share of time stable".to_owned(),
         Some((quantity, unit @ ("s" | "ms" | "hops"))) => format!("{quantity} ({unit})"),
         _ => name.to_owned(),

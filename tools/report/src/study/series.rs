@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use passive_client::run::Mode;
 use vlab_experiment::stats::{Estimate, mean};
 
-use super::fields::is_count;
+use super::fields::{LEGITIMATE_SHARE, is_count};
 use super::run::Run;
 use super::settings::{Choice, Choices};
 use crate::caveats::Caveats;
@@ -76,6 +76,13 @@ impl Series {
         summary.caveats |= caveats & Caveats::FIRST_CONVERGENCE;
         summary.caveats |= caveats.when(summary.estimate.is_some());
         summary
+    }
+
+    /// The share of the time outside the legitimate states. Being small, it shows more digits than
+    /// the share inside them would.
+    pub fn percent_not_legitimate(&self) -> Summary {
+        let outside = |run: &Run| Some(1.0 - run.counter(LEGITIMATE_SHARE)?);
+        self.summarize(Estimate::of_shares, outside).in_percent()
     }
 
     /// Runs that share a seed are not independent, and make one sample.

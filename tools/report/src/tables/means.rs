@@ -3,7 +3,7 @@
 use vlab_experiment::stats::Estimate;
 
 use super::parts::{each_fault, each_series, mean, mean_and_interval, of_cases, with_spread};
-use crate::study::fields::{ACTIVITIES, CONSISTENCY_FAULTS, CONVERGENCE, title};
+use crate::study::fields::{ACTIVITIES, CONSISTENCY_FAULTS, CONVERGENCE, RELAPSES, title};
 use crate::study::{Measure, Series, SteadyFault, Study, Summary};
 use crate::table::{Cell, Kind, Record, Table};
 use crate::units::Unit;
@@ -48,6 +48,20 @@ pub fn counts(study: &Study, asked: &[&str]) -> Option<Table> {
         "Means for a run, up to its last change, with 95% intervals. A dash stands for what nothing counted.",
     ];
     of_cases(study, ("counts", "Requests, moves and consistency faults"), &notes, rows)
+}
+
+pub fn legitimacy(study: &Study) -> Option<Table> {
+    let rows = each_series(study).filter_map(|(row, series)| {
+        series.summary(RELAPSES).estimate?;
+        let cell = |summary| mean_and_interval(summary, Unit::Count);
+        Some(
+            row.figure("Relapses", cell(series.summary(RELAPSES)))
+                .figure("By a cvf", cell(series.summary("relapses_by_cvf")))
+                .figure("Not legitimate (%)", cell(series.percent_not_legitimate())),
+        )
+    });
+    let notes = ["Means for a run, from its first legitimate state on, with 95% intervals."];
+    of_cases(study, ("legitimacy", "Staying legitimate"), &notes, rows)
 }
 
 pub fn time_shares(study: &Study) -> Option<Table> {

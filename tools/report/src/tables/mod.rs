@@ -7,6 +7,6 @@ mod tidy;
 mod troubles;
 
 pub use benefit::{benefit, comparisons, published, recovery_benefits};
-pub use means::{counts, damage, recovery_times, steady_faults, time_shares, times};
+pub use means::{counts, damage, legitimacy, recovery_times, steady_faults, time_shares, times};
 pub use tidy::{RUNS, STRIKES, tidy_runs, tidy_strikes};
 pub use troubles::{delay, warnings};

@@ -37,6 +37,7 @@ pub fn run(args: RunArgs, registry: &Registry) -> Outcome {
 pub fn describe(ending: &Ending) -> (&'static str, Option<&str>, Exit) {
     match ending {
         Ending::Terminated => ("terminated", None, Exit::Done),
+        Ending::Observed => ("observed", None, Exit::Done),
         Ending::TimeLimit => ("timeout", None, Exit::TimeLimit),
         Ending::Livelock(_) => ("timeout", Some("the run is in livelock"), Exit::TimeLimit),
         Ending::Stopped => ("interrupted", None, Exit::Interrupted),

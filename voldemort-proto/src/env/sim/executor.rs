@@ -171,8 +171,19 @@ impl World {
         let mut future = pin!(future);
         let root = self.executor.woken(None);
         let waker = Waker::from(Arc::clone(&root));
-        let mut batch = Vec::new();
         loop {
+            self.run_until_woken(&root);
+            if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+                return output;
+            }
+        }
+    }
+
+    /// Runs the tasks until the future given to `block_on` has been woken.
+    fn run_until_woken(&self, root: &Wakeup) {
+        let mut batch = Vec::new();
+        let mut root_woken = false;
+        while !root_woken {
             std::mem::swap(&mut batch, &mut *self.executor.woken.lock());
             if batch.is_empty() {
                 match self.advance_to_next_alarm() {
@@ -180,10 +191,8 @@ impl World {
                     Some(Waiter::Other(waker)) => waker.wake(),
                     None => panic!("deadlock in virtual time at {:?}", self.now()),
                 }
-                continue;
             }
-            let mut root_woken = false;
-            for &task in &batch {
+            for task in batch.drain(..) {
                 match task {
                     Some(key) => self.executor.poll(key),
                     None => {
@@ -191,12 +200,6 @@ impl World {
                         root_woken = true;
                     }
                 }
-            }
-            batch.clear();
-            if root_woken
-                && let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker))
-            {
-                return output;
             }
         }
     }

@@ -17,8 +17,8 @@ use super::session::Session;
 use crate::NodeId;
 use crate::error::RunError;
 use crate::planted::{self, Bug};
-use crate::records::{Counters, Record, Slot, merged_clock};
-use crate::store::{Access, ControlStore, Copies, Need, ProgramStore, Retry, in_parallel};
+use crate::records::{Record, Slot, merged_clock};
+use crate::store::{Access, ControlStore, Copies, Need, ProgramStore, Retry, Traffic, in_parallel};
 
 pub struct CountingStore {
     pub session: Arc<Session>,
@@ -75,8 +75,8 @@ impl CountingStore {
             Ok(fresh) => {
                 let old = std::mem::replace(&mut *self.program.lock(), Arc::new(fresh));
                 let mut measured = session.measured();
-                measured.traffic = Counters::default();
-                measured.report.counters += old.traffic();
+                measured.traffic = Traffic::default();
+                old.traffic().add_to(&mut measured.report.counters);
                 measured.report.server_outages += old.server_outages();
             }
             Err(error) => tracing::debug!("cannot reach the new proxy: {error}"),

@@ -153,8 +153,15 @@ impl Fault {
             Repeat::Every(period) => self.at + period * (self.strike_count() - 1),
             Repeat::Times(_) => self.at,
         };
-        if spec.time_limit.is_some_and(|limit| last_strike >= limit) {
-            return Err("--time-limit would end the run before it has struck".to_owned());
+        if spec.observe.or(spec.time_limit).is_some_and(|limit| last_strike >= limit) {
+            let flag = if spec.observe.is_some() { "--observe" } else { "--time-limit" };
+            return Err(format!("{flag} would end the run before it has struck"));
+        }
+        if spec.observe.is_some() && (self.waits || matches!(self.repeat, Repeat::Times(2..))) {
+            return Err(format!(
+                "it waits until no node is enabled, and {} never falls silent; give each strike a time",
+                spec.program
+            ));
         }
         if self.changes_graph() && (spec.audit || spec.trace) {
             return Err("--audit and --trace need a graph that does not change".to_owned());

@@ -81,7 +81,7 @@ pub fn rehearse(spec: &Experiment, source: &NamedGraph, registry: &Registry) -> 
     for (number, fault) in (0..).zip(&spec.setup.faults) {
         let Some(named) = fault.action() else { continue };
         let action = named
-            .numbered(&source.names, source.graph.node_count())
+            .numbered(source.graph.names(), source.graph.node_count())
             .map_err(|why| refuse(fault, why))?;
         let period = if let Repeat::Every(period) = fault.repeat { period } else { Duration::ZERO };
         for index in 0..if named.changes_graph() { fault.strike_count() } else { 1 } {
@@ -98,7 +98,7 @@ pub fn rehearse(spec: &Experiment, source: &NamedGraph, registry: &Registry) -> 
             let after =
                 spec.run.rehearse(registry, graph, strike).map_err(|error| match error {
                     RunError::GraphRefused(why) => {
-                        refuse(fault, why.describe(|node| source.names.get(node).into()))
+                        refuse(fault, why.describe(|node| source.graph.names().get(node).into()))
                     }
                     error => refuse(fault, error.to_string()),
                 })?;
