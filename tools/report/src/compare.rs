@@ -215,6 +215,12 @@ impl<'a> Pair<'a> {
         self.benefit_in(|run| run.times_to_recover(fault), caveats)
     }
 
+    /// False if both sides always start converged, as a token ring does from its zero state.
+    pub fn takes_time(&self) -> bool {
+        let is_instant = |run: &Run| run.counter(CONVERGENCE) == Some(0.0);
+        !self.sides().iter().all(|side| side.runs.iter().all(is_instant))
+    }
+
     fn sides(&self) -> [&'a Series; 2] {
         [self.series, self.baseline]
     }

@@ -28,7 +28,8 @@ pub fn comparison_of_study(study: &Study) -> String {
     let mut printer = Printer { study, has_repeats, caveats: study.backends };
     let mut parts: Vec<String> = study.cases.iter().map(|case| printer.case(case)).collect();
 
-    let across = study.pairs_of_cases();
+    let mut across = study.pairs_of_cases();
+    across.retain(|(_, pairs)| pairs.iter().any(Pair::takes_time));
     let count: usize = across.iter().map(|(_, pairs)| pairs.len()).sum();
     if count > MOST_PAIRS_OF_CASES {
         parts.push(format!("The report's table `comparisons` has {count} more, across settings."));
@@ -82,7 +83,7 @@ impl Printer<'_> {
         self.add_column(&mut rows, "relapses", case, |it| it.summary(RELAPSES));
         self.add_column(&mut rows, "not legitimate (%)", case, Series::percent_not_legitimate);
         let pairs = case.pairs();
-        if !pairs.is_empty() {
+        if pairs.iter().any(Pair::takes_time) {
             rows.push(Vec::new());
             rows.extend(self.benefits(&pairs));
         }

@@ -35,6 +35,13 @@ fn a_token_ring_stabilizes_and_stays_so_in_every_mode_that_can_tell() {
 }
 
 #[test]
+fn modes_that_start_legitimate_are_compared_by_their_relapses_alone() {
+    let ran =
+        Desk::new().vlab(&format!("run --sim {RING} --observe 1s --mode seq,eve-as")).exits(0);
+    assert!(ran.out.contains("not legitimate (%)") && !ran.out.contains("benefit"), "{}", ran.out);
+}
+
+#[test]
 fn it_runs_on_a_cluster_and_leaves_no_key() {
     let lab = Lab::start();
     let run = "run --program unison --graph path:4 --mode seq --observe 300ms --json --out r";

@@ -38,6 +38,11 @@ fn a_format_2_run_is_collected_and_cleaned() {
     collect_and_clean("format-2");
 }
 
+#[test]
+fn a_format_3_run_is_collected_and_cleaned() {
+    collect_and_clean("format-3");
+}
+
 /// The run's id is the name of its folder.
 fn collect_and_clean(format: &str) {
     let lab = Lab::start();

@@ -35,6 +35,10 @@ expect_text round-trip/report/cvfs-by-round-trip.svg 'route fanout'
 
 draws rollback 42 'switch after 10'
 
+"$experiments/cvfs.sh" "${tiny[@]}" --rtt 10ms/50ms --out cvfs >log 2>&1 || fail "cvfs.sh failed: $(tail log)"
+[ "$(wc -l <cvfs/cvfs.csv)" -eq 37 ] || fail "cvfs.csv lacks a row: $(cat cvfs/cvfs.csv)"
+expect_text cvfs/cvfs.csv '"cost_mean"' '"matching","fanout","10ms/50ms","eve-as",1,'
+
 status=0
 "$experiments/paper.sh" "${tiny[@]}" --out paper >log 2>&1 || status=$?
 case $status in 0 | 3) ;; *) fail "status $status from paper.sh: $(tail log)" ;; esac
