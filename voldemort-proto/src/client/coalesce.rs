@@ -31,7 +31,7 @@ impl View {
         let &place = places.first()?;
         let &last = places.last()?;
         if !self.peer(last).is_up() {
-            places.iter().for_each(|&place| _ = self.peer(place).health.probe_if_due());
+            places.iter().for_each(|&place| _ = self.peer(place).health().probe_if_due());
         }
         let (sender, receiver) = oneshot::channel();
         let was_idle = {

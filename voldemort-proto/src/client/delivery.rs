@@ -83,7 +83,7 @@ impl Change {
     /// `sent` is set once the request is on its socket.
     pub async fn send(&self, peer: &Peer, needed: bool, sent: Option<&AtomicBool>) -> Delivery {
         let mut progress = Progress { unanswered: 0, sent };
-        let outcome = match (peer.health.admit(needed).await, self) {
+        let outcome = match (peer.health().admit(needed).await, self) {
             (Err(cause), _) => Err(cause),
             (Ok(()), Self::Put(_, request)) => match peer.write(request, &mut progress).await {
                 Err(cause) if cause.code() == Some(ErrorCode::OBSOLETE_VERSION) => {
@@ -142,9 +142,9 @@ impl Broadcast {
         }
         // The call waits for the hint, so the node is not given its brief chance to answer.
         if self.leaves_hints()
-            && let Some(cause) = peer.health.outage()
+            && let Some(cause) = peer.health().outage()
         {
-            peer.health.probe_if_due();
+            peer.health().probe_if_due();
             counters.failed_writes.raise();
             Box::pin(view.hand_off(peer, &self.key, change)).await;
             return Delivery { outcome: Err(cause), in_doubt: false };

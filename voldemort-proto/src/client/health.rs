@@ -30,7 +30,7 @@ const MAX_PROBES: usize = 20;
 pub struct Health {
     context: Arc<Context>,
     id: u16,
-    address: Address,
+    pub address: Address,
     down: AtomicBool,
     pub replies: Counter,
     outage: Mutex<Option<Outage>>,

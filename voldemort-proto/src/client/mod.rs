@@ -148,7 +148,7 @@ impl Client {
         let place = topology.cluster.place_of(node);
         let peer =
             &topology.peers[place.ok_or_else(|| config::unknown_node(&topology.cluster, node))?];
-        peer.health.ping(self.config().request_timeout).await.map_err(|cause| {
+        peer.health().ping(self.config().request_timeout).await.map_err(|cause| {
             let mut tally = quorum::Tally::new(Quorum::new(1, 1).for_reads(1));
             tally.failed(peer.failure(cause));
             tally.missed("ping", false)

@@ -16,34 +16,39 @@ use crate::{Cause, Node, NodeFailure};
 pub struct Peer {
     pub id: u16,
     pub zone: u16,
-    pub address: Address,
     pub advertised: Address,
-    pub health: Arc<Health>,
     pub pool: Arc<Pool>,
 }
 
 impl Peer {
     pub fn new(context: Arc<Context>, node: &Node) -> Self {
         let address = context.config.address_of(node);
-        let health = Arc::new(Health::new(Arc::clone(&context), node.id(), address.clone()));
+        let health = Arc::new(Health::new(Arc::clone(&context), node.id(), address));
         Self {
             id: node.id(),
             zone: node.zone(),
             advertised: node.address().clone(),
-            pool: Arc::new(Pool::new(context, Arc::clone(&health), address.clone())),
-            health,
-            address,
+            pool: Arc::new(Pool::new(context, health)),
         }
     }
 
+    /// The one that is dialled, which need not be the advertised one.
+    pub fn address(&self) -> &Address {
+        &self.health().address
+    }
+
+    pub fn health(&self) -> &Arc<Health> {
+        &self.pool.health
+    }
+
     pub fn is_up(&self) -> bool {
-        self.health.is_up()
+        self.health().is_up()
     }
 
     pub fn failure(&self, cause: Cause) -> NodeFailure {
         NodeFailure {
             id: self.id,
-            address: self.address.clone(),
+            address: self.address().clone(),
             advertised: self.advertised.clone(),
             cause,
         }
@@ -52,7 +57,7 @@ impl Peer {
     /// Dropped before it is sent, the read is skipped.
     pub async fn read<R: Reply>(&self, request: Request<R>) -> Result<R, Cause> {
         if !self.is_up() {
-            self.health.admit(true).await?;
+            self.health().admit(true).await?;
         }
         let seat = match self.pool.free_seat() {
             Some(seat) => seat,

@@ -24,7 +24,7 @@ impl Plan {
             spread_over_zones(view, &mut waiting, need.zones);
         }
         for peer in waiting.iter().map(|&place| view.peer(place)).filter(|peer| !peer.is_up()) {
-            peer.health.probe_if_due();
+            peer.health().probe_if_due();
         }
         let fanout = options.route == Route::Fanout;
         Ok(Self { waiting, failed_once: Places::new(), fanout, open: 0, tally: Tally::new(need) })

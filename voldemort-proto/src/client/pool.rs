@@ -11,13 +11,11 @@ use super::context::Context;
 use super::health::Health;
 use super::stats::Counter;
 use crate::Cause;
-use crate::env::Address;
 
 #[derive(Debug)]
 pub struct Pool {
     pub context: Arc<Context>,
     pub health: Arc<Health>,
-    address: Address,
     seats: Semaphore,
     #[expect(clippy::vec_box, reason = "each request moves its connection several times")]
     idle: Mutex<Vec<Box<Connection>>>,
@@ -50,9 +48,9 @@ impl Drop for Skip<'_> {
 }
 
 impl Pool {
-    pub fn new(context: Arc<Context>, health: Arc<Health>, address: Address) -> Self {
+    pub fn new(context: Arc<Context>, health: Arc<Health>) -> Self {
         let seats = Semaphore::new(context.config.pool_size);
-        Self { context, health, address, seats, idle: Mutex::default() }
+        Self { context, health, seats, idle: Mutex::default() }
     }
 
     pub fn free_seat(self: &Arc<Self>) -> Option<Seat> {
@@ -101,7 +99,7 @@ impl Pool {
     }
 
     pub async fn connect(&self) -> Result<Box<Connection>, Cause> {
-        let connection = Connection::open(&self.context.config, &self.address).await?;
+        let connection = Connection::open(&self.context.config, &self.health.address).await?;
         self.context.counters.connections.raise();
         Ok(Box::new(connection))
     }

@@ -236,7 +236,7 @@ impl View {
             return false;
         }
         // The node that refused is the one sure to know better.
-        let address = &self.peer(place).address;
+        let address = self.peer(place).address();
         let refresh = self.shared.refresh_from(std::slice::from_ref(address), Unlisted::Forget);
         if let Err(error) = Box::pin(refresh).await {
             tracing::debug!("the metadata is out of date, and {error}");

@@ -27,7 +27,7 @@ impl Shared {
                 return Ok(());
             }
             let nodes: Vec<_> =
-                self.topology().peers.iter().map(|peer| peer.address.clone()).collect();
+                self.topology().peers.iter().map(|peer| peer.address().clone()).collect();
             self.refresh_from(&nodes, unlisted).await
         })
     }

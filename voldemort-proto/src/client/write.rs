@@ -132,7 +132,7 @@ impl Writing {
     /// Too few replicas are up: probes the others, and fails before writing if they stay down.
     async fn muster(&self, operation: &'static str) -> Result<(), Error> {
         let peers = self.targets.iter().map(|(place, _)| self.view.peer(*place));
-        let probes = peers.map(|peer| async move { (peer, peer.health.admit(true).await) });
+        let probes = peers.map(|peer| async move { (peer, peer.health().admit(true).await) });
         let mut tally = Tally::new(self.tally.need);
         for (peer, probed) in join_all(probes).await {
             match probed {

@@ -17,21 +17,14 @@ pub fn decode(frame: &[u8]) -> Result<Request<'_>, Malformed> {
     let mut should_route = false;
     let mut route_type = None;
     let mut store = &[][..];
-    let mut last_body = (0, &[][..]);
-    // Protobuf merges a message that comes twice, which no client sends.
-    let mut earlier_bodies = Vec::new();
+    let mut bodies = SmallVec::<[(u64, &[u8]); 1]>::new();
     let mut fields = Fields::of(frame);
     while let Some(tag) = fields.next_tag()? {
         match tag {
             1 => request_kind = fields.number()? as i32,
             2 => should_route = fields.number()? != 0,
             3 => store = fields.bytes()?,
-            4..=7 => {
-                if last_body.0 != 0 {
-                    earlier_bodies.push(last_body);
-                }
-                last_body = (tag, fields.bytes()?);
-            }
+            4..=7 => bodies.push((tag, fields.bytes()?)),
             8 => route_type = Some(fields.number()? as i32),
             _ => fields.skip()?,
         }
@@ -46,10 +39,7 @@ pub fn decode(frame: &[u8]) -> Result<Request<'_>, Malformed> {
     let mut keys = Vec::new();
     let mut key = &[][..];
     let mut version = VersionParts::default();
-    for &(tag, body) in earlier_bodies.iter().chain([&last_body]) {
-        if tag != u64::from(request_tag(request_kind)) {
-            continue;
-        }
+    for (_, body) in bodies.iter().filter(|(tag, _)| *tag == u64::from(request_tag(request_kind))) {
         let mut fields = Fields::of(body);
         while let Some(tag) = fields.next_tag()? {
             match (tag, operation) {

@@ -46,26 +46,18 @@ impl Side {
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
-        let space = bytes.iter().position(|&byte| byte == b' ')?;
-        let wish = match &bytes[..space] {
-            b"idle" => Wish::Idle,
-            b"choosing" => Wish::Choosing,
-            ticket => Wish::Ticket(decimal(ticket)?),
+        let (wish, done) = str::from_utf8(bytes).ok()?.split_once(' ')?;
+        let wish = match wish {
+            "idle" => Wish::Idle,
+            "choosing" => Wish::Choosing,
+            ticket => Wish::Ticket(ticket.parse().ok()?),
         };
-        Some(Self { wish, done: decimal(&bytes[space + 1..])? })
+        Some(Self { wish, done: done.parse().ok()? })
     }
 
     fn of(newest: Option<&Versioned>) -> Self {
         newest.and_then(|version| Self::decode(&version.value)).unwrap_or_default()
     }
-}
-
-/// A waiter decodes a side with each request, and `str::parse` would first have to check the text.
-fn decimal(digits: &[u8]) -> Option<u64> {
-    digits.first()?;
-    digits.iter().try_fold(0u64, |number, &digit| {
-        number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
-    })
 }
 
 /// The record of a side that has finished `done` sections and wants nothing.
