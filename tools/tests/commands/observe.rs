@@ -117,6 +117,23 @@ fn nothing_is_judged_after_a_client_has_crashed() {
     ran.says("only the time before is judged");
 }
 
+/// A client may journal its share of a million moves. The others are stalled only to save time.
+#[test]
+fn a_full_journal_ends_the_run_and_is_judged_up_to_there() {
+    let desk = Desk::new();
+    desk.write("a.star", &counter("True"));
+    let flags = "--program a.star --graph path:100 --clients 100 --machines 100 --observe 10m";
+    let stalls: Vec<_> = (1..100).map(|at| format!("at 0s stall machine {at} for 5m")).collect();
+    let stalls: Vec<_> = stalls.iter().map(String::as_str).collect();
+    let ran = desk.simulate(flags, &stalls).exits(0).says("so only the time before is judged");
+    let result = &ran.json()[0];
+    let [observed, elapsed] =
+        ["observed_s", "elapsed_s"].map(|name| result[name].as_f64().unwrap());
+    assert!(observed <= elapsed && elapsed < 60.0, "{result}");
+    assert!(result["moves"].as_u64() >= Some(10_000), "{result}");
+    assert_eq!(result["warnings"].to_string().matches("was full").count(), 1, "{result}");
+}
+
 #[test]
 fn a_corruption_is_a_relapse_with_a_time_to_recover() {
     let flags = format!("{RING} --mode seq --observe 20s");

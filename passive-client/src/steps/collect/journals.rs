@@ -20,7 +20,7 @@ use super::violations::Evidence;
 use crate::error::RunError;
 use crate::membership::{Liveness, Members};
 use crate::records::{Chunk, GraphChange, Manifest};
-use crate::spec::{Engine, Role};
+use crate::spec::{Engine, Role, RunSpec};
 use crate::store::{ControlStore, Topology};
 
 /// The clients' journals together.
@@ -92,17 +92,7 @@ impl Journals {
         figures: &mut Figures,
     ) -> Result<Option<Trace>, RunError> {
         let spec = control.spec();
-        let hindrance = if spec.plan().engine == Engine::Fast {
-            Some("`fast` makes many moves for one write, and journals only the write")
-        } else if self.gap.is_some() || !figures.counters_complete {
-            Some("a client's journal has a gap")
-        } else if self.full.is_some() && spec.observe.is_some() {
-            Some("a client's journal was full")
-        } else if self.full.is_some() {
-            Some("a client's journal was full; --audit lifts that limit")
-        } else {
-            None
-        };
+        let hindrance = self.why_cvfs_cannot_be_counted(spec, figures);
         figures.cvfs_unknown = hindrance.map(str::to_owned);
         if hindrance.is_some() && !spec.trace && observed.is_none() {
             return Ok(None);
@@ -125,30 +115,60 @@ impl Journals {
             }
         }
         if let Some(span) = observed {
-            let end = [self.gap, self.full].into_iter().flatten().fold(span, Duration::min);
-            let has_faults = spec.times_recovery;
             let observer = Observer {
                 order: &order,
                 findings: &findings,
                 first_topology,
                 changes,
-                has_faults,
+                has_faults: spec.times_recovery,
                 name,
             };
-            let observation = self.observation.insert(observer.observe(end)?);
-            observation.judge(self.gap == Some(end), figures);
-            if end < span {
-                figures.warnings.push(format!(
-                    "a client's journal is full or has a gap at {:.1} s, so only the time before is judged",
-                    end.as_secs_f64()
-                ));
-            }
+            self.observation = Some(self.judge_observation(&observer, span, figures)?);
         }
         match figures.cvfs_unknown {
             None => count_cvfs(&findings, figures),
             Some(_) => findings.clear(),
         }
         Ok(spec.trace.then(|| Trace::of(&order, &findings, name)))
+    }
+
+    fn why_cvfs_cannot_be_counted(
+        &self,
+        spec: &RunSpec,
+        figures: &Figures,
+    ) -> Option<&'static str> {
+        if spec.plan().engine == Engine::Fast {
+            Some("`fast` makes many moves for one write, and journals only the write")
+        } else if self.gap.is_some() || !figures.counters_complete {
+            Some("a client's journal has a gap")
+        } else if self.full.is_some() && spec.observe.is_some() {
+            Some("a client's journal was full")
+        } else if self.full.is_some() {
+            Some("a client's journal was full; --audit lifts that limit")
+        } else {
+            None
+        }
+    }
+
+    /// Judges as much of `span` as the journals cover.
+    fn judge_observation(
+        &self,
+        observer: &Observer<'_>,
+        span: Duration,
+        figures: &mut Figures,
+    ) -> Result<Observation, RunError> {
+        let end = [self.gap, self.full].into_iter().flatten().fold(span, Duration::min);
+        let has_gap = self.gap == Some(end);
+        let observation = observer.observe(end)?;
+        observation.judge(has_gap, figures);
+        if end < span {
+            let trouble = if has_gap { "has a gap" } else { "was full" };
+            let seconds = end.as_secs_f64();
+            figures.warnings.push(format!(
+                "a client's journal {trouble} at {seconds:.1} s, so only the time before is judged"
+            ));
+        }
+        Ok(observation)
     }
 
     /// `last_change` is that of a run that has terminated. A journal with a hole would falsify the
@@ -215,16 +235,15 @@ impl Journals {
             // An observed run that was cut short has not been judged.
             None if spec.observe.is_some() => return Ok(()),
             None => {
+                if let Some(seconds) = full.as_ref().map(Duration::as_secs_f64) {
+                    figures.warnings.push(format!(
+                        "a client's journal was full at {seconds:.1} s, so later recoveries are not measured"
+                    ));
+                }
                 let known_until = [gap, full, cut_short].into_iter().flatten().min();
                 (curves::calm_periods(events.replay())?, known_until)
             }
         };
-        if let Some(full) = full {
-            let seconds = full.as_secs_f64();
-            figures.warnings.push(format!(
-            "a client's journal was full at {seconds:.1} s, so later recoveries are not measured"
-        ));
-        }
         for strike in &faults.strikes {
             let Some(lasting) = strike.steady_nanos.filter(|&nanos| nanos > 0) else { continue };
             let began = Duration::from_nanos(strike.began_nanos);
