@@ -21,7 +21,7 @@ use vlab_console::connect::{ClusterArgs, StoreArg, explain};
 use vlab_console::exit::{Exit, Failure, Outcome};
 use vlab_console::{output, process};
 use vlab_experiment::results::Folder;
-use vlab_experiment::spec::Delays;
+use vlab_experiment::spec::{Delays, USUAL_SERVER_TIME};
 use voldemort_proto::env::sim::Sim;
 use voldemort_proto::env::{Address, Env};
 use voldemort_proto::standin::{self, StandIn};
@@ -86,7 +86,7 @@ pub struct Args {
     #[arg(long, help_heading = SIMULATION, value_name = "DELAY", requires = "sim", conflicts_with_all = ["rtt", "server_time"])]
     other_delay: Option<Delay>,
     /// What a request takes besides --rtt.
-    #[arg(long, help_heading = SIMULATION, default_value = "200us", value_name = "DURATION", value_parser = parse_server_time, requires = "sim")]
+    #[arg(long, help_heading = SIMULATION, default_value = format!("{}us", USUAL_SERVER_TIME.as_micros()), value_name = "DURATION", value_parser = parse_server_time, requires = "sim")]
     server_time: Duration,
     /// N: how many servers keep each key.
     #[arg(long, help_heading = SIMULATION, default_value_t = 3, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32), requires = "sim")]

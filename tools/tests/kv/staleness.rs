@@ -36,7 +36,7 @@ fn it_gives_the_published_figures_of_linkedins_disks() {
 
 #[test]
 fn only_a_small_quorum_that_fans_out_reads_stale_from_another_machine() {
-    let flags = "--sim --rtt 2ms/40ms --quorum 1,1 2,2 --trials 200";
+    let flags = "--sim --rtt 2ms/40ms --server-time 200us --quorum 1,1 2,2 --trials 200";
     let (rows, chart) = staleness(&Nodes::new(), flags, &[]);
     let fresh: Vec<_> = rows.iter().map(|row| number(row, "fresh_at_commit")).collect();
     assert_eq!(fresh, [1.0, 1.0, 0.0, 1.0]);

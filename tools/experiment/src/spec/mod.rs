@@ -28,7 +28,7 @@ pub use passive_client::Names;
 use passive_client::run::{Run, RunSpec};
 pub use program::{ProgramFlags, ProgramName, program_names, read_script};
 use serde::{Deserialize, Serialize};
-pub use servers::USUAL_SERVERS;
+pub use servers::{USUAL_SERVER_TIME, USUAL_SERVERS};
 use settings::SETTINGS;
 pub use start::StartRows;
 use vlab_console::exit::{Failure, Outcome};

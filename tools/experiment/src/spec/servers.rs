@@ -13,7 +13,7 @@ use super::{ClusterFacts, Setup};
 pub const USUAL_SERVERS: usize = 3;
 
 // A simulated server without flags. `vlab calibrate` measured these, as docs/figures.md describes.
-const USUAL_SERVER_TIME: Duration = Duration::from_micros(310);
+pub const USUAL_SERVER_TIME: Duration = Duration::from_micros(310);
 const USUAL_SERVER_THREADS: u32 = 2;
 const USUAL_THREAD_TIME: Duration = Duration::from_micros(250);
 const USUAL_KEY_TIME: Duration = Duration::from_micros(27);
