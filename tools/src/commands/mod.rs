@@ -37,7 +37,7 @@ enum Command {
     Report(report::Args),
     /// Show the moves of a run that was made with --trace.
     Trace(trace::Args),
-    /// Check a program, list the programs, or print a script of the library.
+    /// Check a program, find its worst case, list the programs, or print a script of the library.
     Program(program::Args),
     /// Write a run into the store, and print its id.
     Load(Box<steps::load::Args>),

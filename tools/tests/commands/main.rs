@@ -11,6 +11,7 @@ mod folders;
 mod identity;
 mod live_cluster;
 mod livelock;
+mod manual;
 mod observe;
 mod packed;
 mod predicates;

@@ -70,25 +70,28 @@ pub struct RunFlags {
     #[arg(long, help_heading = "Faults", value_name = "EVENT", long_help = faults::HELP)]
     fault: Vec<Fault>,
 
-    /// [default: 30, or the number of nodes if that is smaller]
+    /// How many clients share out the nodes [default: 30, or the number of nodes if that is smaller].
     #[arg(long, help_heading = LAYOUT, value_name = "N", value_parser = role_count())]
     pub clients: Option<u32>,
-    /// Client machines, each with its own proxy [default: 6, or the number of clients].
+    /// How many machines the clients sit on, each with its own proxy [default: 6, or the number of
+    /// clients if that is smaller].
     #[arg(long, help_heading = LAYOUT, value_name = "N", value_parser = role_count())]
     machines: Option<u32>,
-    /// sequential, random, metis, or a gpmetis part file.
+    /// How the nodes are shared out: sequential, random, metis, or a gpmetis part file.
     #[arg(long, help_heading = LAYOUT, default_value_t)]
     pub partition: PartitionSpec,
-    /// Added round trip: 50ms, or NEAR/FAR, where machine m is near node m mod N only.
+    /// The round trip to add, such as 50ms. With 2ms/50ms, each machine is 2 ms from one server and
+    /// 50 ms from the others. Machine 0 is near server 0, machine 1 near server 1, and so on in turn.
     #[arg(long, help_heading = LAYOUT, value_name = "DELAY[/DELAY]", allow_hyphen_values = true, value_parser = parse_once::<Rtt>)]
     rtt: Option<Rtt>,
-    /// master, as the Java client does, or fanout, as the paper says.
+    /// Which replica is asked first: master begins with a key's first replica, as the Java client
+    /// does, and fanout asks all at once, as the paper says.
     #[arg(long, help_heading = LAYOUT, default_value_t, value_parser = one_of::<Route>(Route::NAMES))]
     route: Route,
     /// Replicas that must answer a read and a write [default: the mode's own].
     #[arg(long, help_heading = LAYOUT, value_name = "R,W")]
     quorum: Option<Quorum>,
-    /// Monitors, in the rollback modes [default: 3].
+    /// How many monitors the rollback modes have [default: 3].
     #[arg(long, help_heading = LAYOUT, value_name = "N", value_parser = role_count())]
     monitors: Option<u32>,
     /// Added round trip to the monitors [default: the far round trip].

@@ -37,7 +37,10 @@ enum Command {
         json: bool,
     },
     /// Print a script of the library, as a starting point for one's own.
-    Show { name: String },
+    Show {
+        /// A name from `vlab program list`, such as bfs.
+        name: String,
+    },
 }
 
 #[derive(Serialize)]

@@ -18,7 +18,7 @@ pub struct Args {
     /// Stop this run and remove its keys [default: list the abandoned runs and measurements].
     #[arg(long, value_name = "ID")]
     run: Option<String>,
-    /// Remove what is abandoned, and do not only list them.
+    /// Remove the abandoned runs and measurements. Without this flag, they are only listed.
     #[arg(long, short)]
     yes: bool,
     /// A script's run that waits for its roles, or for `collect`, is abandoned only at this age.
