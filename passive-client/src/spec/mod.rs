@@ -56,7 +56,7 @@ named_choices! {
         Zero = "zero",
         /// Arbitrary states, drawn from the seed.
         Random = "random",
-        /// The states given to [`Run::load_from`](crate::run::Run::load_from).
+        /// The states given to [`Run::load`](crate::run::Run::load).
         File = "file",
     }
 }
@@ -146,6 +146,9 @@ pub struct RunSpec {
     pub time_limit: Option<Duration>,
     /// Whether a run without a time limit goes on when it is plainly in livelock.
     pub runs_on_in_livelock: bool,
+    /// Only for repeating the earliest results, which have no identity. Their clients went around
+    /// the proxy to mend their own records, and their detector ended the run a request sooner.
+    pub earliest_timing: bool,
     /// Whether the run keeps a [`Timeline`](crate::run::Timeline), to time recoveries by.
     pub times_recovery: bool,
     /// Whether a fault may change the graph, so that clients must look out for that.
@@ -194,6 +197,7 @@ impl Default for RunSpec {
             observe: None,
             time_limit: None,
             runs_on_in_livelock: false,
+            earliest_timing: false,
             times_recovery: false,
             changes_graph: false,
             give_up_after: Some(Duration::from_secs(600)),

@@ -85,33 +85,35 @@ fn a_format_1_folder_is_reported() {
     assert!(ran.out.contains("rollback-strict"), "{}", ran.out);
 }
 
-/// Simulated runs that release 0.2.0 made with its own defaults.
-const RELEASE_0_2: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/commands/release-0.2.0");
-
-/// A copy of those folders, and their names.
-fn desk_with_release() -> (Desk, Vec<String>) {
+/// A copy of the simulated runs that the release at this commit made, and their names.
+fn desk_with_release(commit: &str) -> (Desk, Vec<String>) {
     let desk = Desk::new();
+    let folder = format!("{}/tests/commands/release-{commit}", env!("CARGO_MANIFEST_DIR"));
     let mut copy = Command::new("cp");
-    copy.args(["-R", RELEASE_0_2, "study"]);
+    copy.args(["-R", &folder, "study"]);
     desk.run(copy).exits(0);
     let names = desk.list("study");
-    assert_eq!(names.len(), 11);
     (desk, names)
 }
 
 #[test]
-fn the_results_of_release_0_2_are_repeated_with_the_settings_that_they_had() {
-    let (desk, names) = desk_with_release();
-    for name in names {
-        let ran = desk.vlab(&format!("rerun study/{name} --json"));
-        assert_eq!(ran.column("differences"), [json!([])], "{name}: {}", ran.err);
-        ran.exits(0);
+fn the_results_of_each_release_are_repeated_with_the_settings_that_they_had() {
+    for (commit, count) in [("b629992", 3), ("1727372", 11)] {
+        let (desk, names) = desk_with_release(commit);
+        assert_eq!(names.len(), count);
+        for name in names {
+            let ran = desk.vlab(&format!("rerun study/{name} --json --out again/{name}"));
+            assert_eq!(ran.column("differences"), [json!([])], "{commit} {name}: {}", ran.err);
+            ran.exits(0);
+        }
+        // The new results carry those settings on.
+        desk.vlab("rerun again").exits(0);
     }
 }
 
 #[test]
-fn the_results_of_release_0_2_are_reported_whole() {
-    let (desk, names) = desk_with_release();
+fn the_results_of_an_earlier_release_are_reported_whole() {
+    let (desk, names) = desk_with_release("1727372");
     let ran = desk.vlab("report study --out report").exits(0);
     assert!(!ran.err.contains("left out"), "{}", ran.err);
     let table = desk.read("report/runs.csv");

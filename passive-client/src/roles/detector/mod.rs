@@ -63,6 +63,7 @@ pub async fn detect(
     };
     // A server may have come back empty since the last look.
     if found.is_ok()
+        && !control.spec().earliest_timing
         && let Err(error) = refill::refill_if_emptied(control, &shared).await
     {
         tracing::debug!("a replica could not be refilled: {error}");

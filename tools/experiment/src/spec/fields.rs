@@ -27,6 +27,7 @@ impl Experiment {
         // A result that lacks a setting had what came before it, whatever today's default is.
         spec.run.layout = Layout::Nodes;
         spec.run.pick = Pick::Least;
+        spec.run.earliest_timing = fields.get("identity").is_none();
         for setting in SETTINGS.iter() {
             if let Some(value) = fields.get(setting.name) {
                 (setting.read)(&mut spec, value)

@@ -125,6 +125,7 @@ pub static SETTINGS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
         field!(run.watch, Case).needs(SILENT),
         seconds!(run.time_limit, Variant).needs(SILENT),
         field!(run.runs_on_in_livelock, Case).needs(SILENT),
+        field!(run.earliest_timing, Identity),
         seconds!(run.give_up_after, Detail),
         seconds!(run.heartbeat, Case),
         field!(setup.backend, Case),

@@ -64,7 +64,7 @@ impl Run {
         &self.result.outcome
     }
 
-    /// As in `0.2.0, commit 1727372bc2db`.
+    /// As in `0.1.0, commit 1727372bc2db`.
     pub fn release(&self) -> String {
         let Figures { vlab_version, vlab_commit, .. } = self.outcome();
         format!("{vlab_version}, commit {}", vlab_commit.as_deref().unwrap_or("unknown"))

@@ -23,11 +23,15 @@ impl CountingStore {
         if is_serializable { Need::All } else { Need::Reachable }
     }
 
+    fn replicas_to_mend<'a>(&'a self, via: &'a ProgramStore) -> &'a Replicas {
+        if self.session.spec().earliest_timing { self.control.replicas() } else { &via.replicas }
+    }
+
     /// What the replicas hold of some of this client's own slots.
     pub async fn inspect(&self, keys: Vec<Bytes>) -> Result<Vec<Copies>, RunError> {
         let keys = &keys;
         let read = |via: Arc<ProgramStore>| async move {
-            via.replicas.read_many(keys.clone(), self.need()).await
+            self.replicas_to_mend(&via).read_many(keys.clone(), self.need()).await
         };
         self.persist(read).await
     }
@@ -37,7 +41,7 @@ impl CountingStore {
         let key = &self.key(slot);
         let version = &version;
         let write = |via: Arc<ProgramStore>| async move {
-            via.replicas.write(key, version, self.need()).await
+            self.replicas_to_mend(&via).write(key, version, self.need()).await
         };
         self.persist(write).await?;
         self.note_write(slot, version);
@@ -60,7 +64,10 @@ impl CountingStore {
     /// For a client that has been blocked for long: a write of its own that every replica has
     /// lost may be what blocks the other side in turn.
     pub async fn resend_lost_writes(&self) -> Result<(), RunError> {
-        unless_transient(self.settle(&self.program().replicas, |_| true, Need::Reachable).await)
+        let program = self.program();
+        unless_transient(
+            self.settle(self.replicas_to_mend(&program), |_| true, Need::Reachable).await,
+        )
     }
 
     /// Sends the latest write of each chosen slot again to the replicas that lack it. A write is
@@ -74,7 +81,7 @@ impl CountingStore {
         let mut slots: Vec<_> = self.unsettled.lock().keys().copied().filter(is_chosen).collect();
         slots.sort_unstable();
         let program = self.program();
-        let replicas = &program.replicas;
+        let replicas = self.replicas_to_mend(&program);
         let mut slots = &slots[..];
         while !slots.is_empty() {
             let writes = self.next_batch(&mut slots);
