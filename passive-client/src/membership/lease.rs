@@ -6,9 +6,9 @@ use bytes::Bytes;
 use voldemort_proto::{Quorum, Route, VectorClock, Versioned};
 
 use crate::error::RunError;
-use crate::records::{Report, Share, Slot, Status, Version, Writer, to_json};
+use crate::records::{Phase, Report, Share, Slot, Status, Version, Writer, to_json};
 use crate::spec::{Role, RunSpec, Skip};
-use crate::store::{ControlStore, Need, unless_transient};
+use crate::store::{ControlStore, Copies, Need, unless_transient};
 
 /// The right to a role.
 pub struct Lease {
@@ -160,33 +160,52 @@ pub fn expect_role(spec: &RunSpec, role: Role) -> Result<(), RunError> {
     Err(RunError::NoSuchRole { role, range })
 }
 
+fn newest_status(copies: &Copies) -> Result<Option<(Version, Status)>, RunError> {
+    copies.newest().map(|newest| Status::decode(&copies.key, newest)).transpose()
+}
+
 async fn read_status(
     control: &ControlStore,
     role: Role,
 ) -> Result<Option<(Version, Status)>, RunError> {
-    let copies = control.replicas().read(control.keys.status(role), Need::Reachable).await?;
-    copies.newest().map(|newest| Status::decode(&copies.key, newest)).transpose()
+    newest_status(&control.replicas().read(control.keys.status(role), Need::Reachable).await?)
+}
+
+/// Once a run has begun, each role has had a holder. If no status is found then, the replicas that
+/// answered may have come back empty, so the others must be heard too.
+async fn look_for_holder(control: &ControlStore, role: Role) -> Result<Copies, RunError> {
+    let key = control.keys.status(role);
+    let copies = control.replicas().read(key.clone(), Need::Reachable).await?;
+    let is_doubtful = copies.newest().is_none() && !copies.complete;
+    if is_doubtful && control.expect_command().await?.phase != Phase::Waiting {
+        return control.replicas().read_surely(key).await;
+    }
+    Ok(copies)
 }
 
 /// The last status of `role`, once its holder has left or has been silent for a lease.
 async fn await_vacancy(control: &ControlStore, role: Role) -> Result<Option<Status>, RunError> {
-    let read = || read_status(control, role);
-    let Some((first, mut status)) = control.retry().run(read).await? else { return Ok(None) };
+    let copies = control.retry().run(|| look_for_holder(control, role)).await?;
+    let Some((mut known, mut status)) = newest_status(&copies)? else { return Ok(None) };
+    // Each of these may return with a later status, which a dead holder can have left there.
+    let mut unheard_replicas = control.lab.replica_count().saturating_sub(copies.held.len());
     let env = control.env();
     let spec = control.spec();
-    let deadline = env.now() + spec.lease();
+    let mut deadline = env.now() + spec.lease();
     if !status.left {
         tracing::info!("{role} has run before; waiting to see whether it is still alive");
     }
     while !status.left && env.now() < deadline {
         env.sleep((spec.heartbeat / 4).min(Duration::from_millis(250))).await;
-        if let Some((version, newer)) = control.retry().run(read).await?
-            && version > first
+        if let Some((version, newer)) = control.retry().run(|| read_status(control, role)).await?
+            && version > known
         {
-            if !newer.left {
+            if !newer.left && unheard_replicas == 0 {
                 return Err(RunError::RoleTaken(role));
             }
-            status = newer;
+            unheard_replicas = unheard_replicas.saturating_sub(1);
+            deadline = env.now() + spec.lease();
+            (known, status) = (version, newer);
         }
     }
     Ok(Some(status))
