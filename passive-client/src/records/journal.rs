@@ -138,6 +138,13 @@ pub struct Move {
     pub read_states: Vec<Bytes>,
 }
 
+impl Move {
+    /// A read of this version, or of a later one, saw the move.
+    pub fn first_version(&self) -> u64 {
+        self.reading.as_ref().and_then(|reading| reading.first_try).unwrap_or(self.version)
+    }
+}
+
 /// What a move read and when, from which its place among the writes follows.
 #[derive(Clone, PartialEq, Message)]
 pub struct Reading {
@@ -153,6 +160,9 @@ pub struct Reading {
     /// Only if the graph can change.
     #[prost(uint32, repeated, tag = "4")]
     pub neighbours: Vec<NodeId>,
+    /// If the put had to be repeated under a higher version, the version that it had at first.
+    #[prost(uint64, optional, tag = "5")]
+    pub first_try: Option<u64>,
 }
 
 /// How many gets and puts the client had completed by some time.

@@ -285,13 +285,14 @@ impl<'a> Engine<'a> {
         }
         let version = self.put_node(index, &next, counter, access).await?;
         let read = || self.around.iter().map(|read| read.version.counter).collect();
-        let basis = Some(self.basis(index, &own));
+        let first_try = (version.counter != counter).then_some(counter);
+        let basis = Some(self.basis(index, &own, first_try));
         session.note_move(index, version, &next, read, basis);
         Ok(Visit::Moved)
     }
 
     /// What the move that has just been acknowledged rested on.
-    fn basis(&self, index: usize, own: &Record) -> Basis {
+    fn basis(&self, index: usize, own: &Record, first_try: Option<u64>) -> Basis {
         let spec = self.session.spec();
         let now = self.session.now();
         let records = [own].into_iter().chain(&self.around);
@@ -302,6 +303,7 @@ impl<'a> Engine<'a> {
             marks: self.marks.iter().map(|&mark| nanos(now - mark)).collect(),
             graph_changes: self.session.measured().report.graph_changes,
             neighbours: neighbours.to_vec(),
+            first_try,
         };
         // A version tells the state that was read, unless a fault has written over it.
         let needs_states = spec.trace || spec.times_recovery;

@@ -48,11 +48,12 @@ impl Audit {
             }
             for &ours in writes_of(a) {
                 let write = &moves[ours];
-                let unread = theirs.partition_point(|&at| moves[at].version <= write.read[b_at_a]);
+                let unread =
+                    theirs.partition_point(|&at| moves[at].first_version() <= write.read[b_at_a]);
                 let candidates = (unread..theirs.len())
-                    .take_while(|&index| oldest_read_from[index] < write.version);
+                    .take_while(|&index| oldest_read_from[index] < write.first_version());
                 for other in candidates.map(|index| theirs[index]) {
-                    if moves[other].read[a_at_b] < write.version {
+                    if moves[other].read[a_at_b] < write.first_version() {
                         audit.conflicts += 1;
                         audit.close_conflicts +=
                             u64::from(write.nanos.abs_diff(moves[other].nanos) <= nanos(skew));

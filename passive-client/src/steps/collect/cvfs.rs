@@ -91,7 +91,7 @@ fn miss<'a>(
         return read.state.is_none().then_some(lost);
     };
     let truth = &latest.entry.value[..];
-    if latest.entry.version <= read.version || read.state == Some(truth) {
+    if latest.entry.first_version() <= read.version || read.state == Some(truth) {
         return None;
     }
     // Until both clients have heard of a new edge, no lock guards it.
@@ -100,7 +100,8 @@ fn miss<'a>(
         return None;
     }
     let writes = order.writes_of(read.node);
-    let newer = &writes[writes.partition_point(|other| other.entry.version <= read.version)..];
+    let newer =
+        &writes[writes.partition_point(|other| other.entry.first_version() <= read.version)..];
     let first_missed = newer.iter().find(|other| other.client.is_some())?;
     let skew = order.skew_between(write, latest);
     let is_stale =
@@ -246,6 +247,16 @@ mod tests {
         ];
         let expected = [(1, None, false), (0, Some(Cause::Overtaken), false), (1, None, false)];
         assert_eq!(judge(moves, None), expected);
+    }
+
+    #[test]
+    fn a_move_follows_a_write_whose_first_try_it_read() {
+        // Node 0's first put lands at once, but its answer is lost. The second has version 3.
+        let mut repeated = moved(0, "1", [1, 1], 0, [6, 100]);
+        repeated.version = 3;
+        repeated.reading.as_mut().unwrap().first_try = Some(2);
+        let moves = vec![repeated, moved(1, "2", [1, 2], 20, [26, 28])];
+        assert_eq!(judge(moves, None), [(0, None, false), (1, None, false)]);
     }
 
     #[test]

@@ -11,7 +11,7 @@ use super::curves;
 use super::cvfs::{self, Cause, Finding};
 use super::figures::Figures;
 use super::legitimacy::{Observation, Observer};
-use super::order::{Order, Sources};
+use super::order::{Order, Sources, since_start};
 use super::replay::Events;
 use super::steady::SteadyFault;
 use super::timeline::Timeline;
@@ -20,7 +20,7 @@ use super::violations::Evidence;
 use crate::error::RunError;
 use crate::membership::{Liveness, Members};
 use crate::records::{Chunk, GraphChange, Manifest};
-use crate::spec::{Engine, Role, RunSpec};
+use crate::spec::{Engine, Monitoring, Role, RunSpec};
 use crate::store::{ControlStore, Topology};
 
 /// The clients' journals together.
@@ -123,7 +123,7 @@ impl Journals {
                 has_faults: spec.times_recovery,
                 name,
             };
-            self.observation = Some(self.judge_observation(&observer, span, figures)?);
+            self.observation = Some(self.judge_observation(spec, &observer, span, figures)?);
         }
         match figures.cvfs_unknown {
             None => count_cvfs(&findings, figures),
@@ -153,12 +153,19 @@ impl Journals {
     /// Judges as much of `span` as the journals cover.
     fn judge_observation(
         &self,
+        spec: &RunSpec,
         observer: &Observer<'_>,
         span: Duration,
         figures: &mut Figures,
     ) -> Result<Observation, RunError> {
-        let end = [self.gap, self.full].into_iter().flatten().fold(span, Duration::min);
-        let has_gap = self.gap == Some(end);
+        // With grants, a client also writes a state again under a new version, which is no move.
+        let unjournaled = match spec.plan().monitoring {
+            Monitoring::Grants => None,
+            _ => observer.order.first_unjournaled_read().map(since_start),
+        };
+        let end =
+            [self.gap, self.full, unjournaled].into_iter().flatten().fold(span, Duration::min);
+        let has_gap = [self.gap, unjournaled].contains(&Some(end));
         let observation = observer.observe(end)?;
         observation.judge(has_gap, figures);
         if end < span {

@@ -7,7 +7,7 @@ use passive_program::{Legality, Legitimacy, Stored};
 
 use super::cvfs::{Cause, Finding};
 use super::figures::{Figures, Verdict};
-use super::order::{Order, Write};
+use super::order::{Order, since_start};
 use super::relapse::{Relapse, RelapseCause};
 use super::trace::NameOf;
 use crate::ProgramError;
@@ -53,7 +53,8 @@ impl Observer<'_> {
         let mut writes = self.order.in_effect.iter().copied().peekable();
         loop {
             let topology: &Topology = changed_topology.as_ref().unwrap_or(self.first_topology);
-            let next_write = writes.peek().map_or(end, |&at| landing(&self.order.writes[at]));
+            let next_write =
+                writes.peek().map_or(end, |&at| since_start(self.order.writes[at].landed));
             let now = changes.first().map_or(next_write, |change| change.time().min(next_write));
             if now >= end {
                 return Ok(seen);
@@ -110,7 +111,7 @@ impl Observer<'_> {
             node: Some((self.name)(place.node)),
             cvf: cvf.and(Some(cvfs)),
             close: cvf.is_some_and(|finding| finding.misses.iter().any(|miss| miss.is_close)),
-            ..Relapse::at(landing(write), cause)
+            ..Relapse::at(since_start(write.landed), cause)
         })
     }
 }
@@ -118,10 +119,6 @@ impl Observer<'_> {
 fn test(topology: &Topology, states: &[Stored<'_>]) -> Result<Legitimacy, ProgramError> {
     let no_test = || ProgramError::new("it does not say which states are legitimate");
     topology.rules.legitimate(states)?.ok_or_else(no_test)
-}
-
-fn landing(write: &Write<'_>) -> Duration {
-    Duration::from_nanos(write.landed.try_into().unwrap_or(0))
 }
 
 impl Observation {

@@ -8,11 +8,15 @@ use std::time::Duration;
 
 use passive_program::{Stored, Value};
 
-use crate::records::{Chunk, Move, Reading, nanos};
+use crate::records::{Chunk, Move, Reading, Version, nanos};
 use crate::{Graph, NodeId};
 
 /// Nanoseconds on the run's clock, with the clocks of one process brought into line.
 pub type Moment = i64;
+
+pub fn since_start(moment: Moment) -> Duration {
+    Duration::from_nanos(moment.try_into().unwrap_or(0))
+}
 
 /// How one writer's clock stands to the others.
 #[derive(Clone, Copy, Default)]
@@ -199,13 +203,25 @@ impl<'a> Order<'a> {
     /// A fault has no version of its own, so only the state that was read can point to it.
     fn seen(&self, node: NodeId, version: u64, state: Stored<'_>, by: Moment) -> Option<usize> {
         let writes = self.writes_of(node);
-        let no_newer = &writes[..writes.partition_point(|write| write.entry.version <= version)];
+        let no_newer =
+            &writes[..writes.partition_point(|write| write.entry.first_version() <= version)];
         let by = by.saturating_add_unsigned(nanos(self.sources.skew));
         let place = no_newer.iter().rposition(|write| {
             write.client.is_some()
                 || (state == Some(&write.entry.value[..]) && write.acknowledged() <= by)
         });
         Some(self.starts[node as usize] + place?)
+    }
+
+    /// When a move first read a write that no journal has, because its client never learnt that
+    /// it had landed.
+    pub fn first_unjournaled_read(&self) -> Option<Moment> {
+        let reads = self.writes.iter().flat_map(|write| self.reads(write));
+        let is_unjournaled = |read: &Read<'_>| {
+            let seen = read.seen.map(|seen| self.writes[seen].entry.version);
+            read.version > seen.unwrap_or(Version::LOADED.counter)
+        };
+        reads.filter(is_unjournaled).map(|read| read.began).min()
     }
 
     /// The most by which the clocks of two writers differ, if they can differ at all.

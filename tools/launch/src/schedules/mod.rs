@@ -29,7 +29,10 @@ use crate::{Launch, Simulated};
 const QUICK_SAMPLE: Range<u64> = 0..200;
 /// Seeds that once broke an invariant.
 const FINDINGS: &[u64] = &[
-    299, // Two clients abort for ever, each on a lock whose last release was lost.
+    299,       // Two clients abort for ever, each on a lock whose last release was lost.
+    1_013_515, // A restarted client hears only from an emptied replica, and thinks itself the first.
+    1_017_960, // A move reads the first try of a put that is acknowledged only when repeated.
+    1_024_511, // A move reads a write whose client crashes before it can journal it.
 ];
 /// Longer than any write is held.
 const AFTERMATH: Duration = Duration::from_secs(30);
