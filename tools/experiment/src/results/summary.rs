@@ -106,15 +106,17 @@ fn details(RunResult { spec, outcome, .. }: &RunResult) -> String {
     let false_alarms =
         if spec.run.monitor_view == MonitorView::Replicas { false_alarms } else { None };
     let optional = [
-        (overlaps, "overlaps"),
-        (false_alarms, "false alarms"),
-        (aborts, "aborts"),
-        (switches, "switches"),
-        (outcome.cvfs, "cvfs"),
-        (outcome.stale_writes, "writes on a superseded state"),
+        (overlaps, "overlap", "overlaps"),
+        (false_alarms, "false alarm", "false alarms"),
+        (aborts, "abort", "aborts"),
+        (switches, "switch", "switches"),
+        (outcome.cvfs, "cvf", "cvfs"),
+        (outcome.stale_writes, "write on a superseded state", "writes on a superseded state"),
     ];
-    for (count, name) in optional {
-        text.extend(count.map(|count| format!(", {count} {name}")));
+    for (count, one, many) in optional {
+        text.extend(
+            count.map(|count| format!(", {count} {}", if count == 1 { one } else { many })),
+        );
     }
     if outcome.at_convergence.is_none() {
         text += " in the whole run";

@@ -9,6 +9,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use vlab_console::cluster::ClusterAccess;
 use vlab_console::exit::Outcome;
+use vlab_console::output::counted;
 use vlab_experiment::results::{Reserved, RunResult, Watched, format_seconds};
 use vlab_experiment::spec::{Backend, Experiment, Hosts, Input};
 use voldemort_proto::env::sim::Sim;
@@ -71,7 +72,9 @@ impl Maker<'_> {
             if let Err(error) = folder.write_watched(&watched) {
                 tracing::warn!("{name}: cannot record what was mended: {error}");
             }
-            tracing::info!("{name}: mended {nodes_hit} nodes in {time}, with {moves} moves");
+            let (nodes, moves) =
+                (counted(nodes_hit as usize, "node"), counted(moves as usize, "move"));
+            tracing::info!("{name}: mended {nodes} in {time}, with {moves}");
         };
         let launch =
             Launch { id: spec.new_run_id(), spec, input, registry: self.registry, on_mended };

@@ -37,7 +37,10 @@ pub fn print(
         }
     }
     let more = if plan.seeds.until_ci.is_some() { "; --until-ci may add more" } else { "" };
-    tracing::info!("{} runs, {finished} of them finished{more}", plan.runs.len());
+    tracing::info!(
+        "{}, {finished} of them finished{more}",
+        output::counted(plan.runs.len(), "run")
+    );
     Ok(())
 }
 
