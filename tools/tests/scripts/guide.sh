@@ -14,8 +14,8 @@ start_store
 cluster=$VLAB_BOOTSTRAP
 unset VLAB_BOOTSTRAP
 ln -s "$top/tools" tools
-# .ci/run runs the README's cargo commands itself.
-blocks sh | grep -v -e '^#' -e '^cargo ' |
+# .ci/run runs the README's cargo commands itself. Here the first is run for what it prints.
+blocks sh | sed 's/^cargo run .* -- /vlab /' | grep -v -e '^#' -e '^cargo ' |
   sed -e "s|tcp://server1:6666|$cluster|" -e 's/--hosts lab.txt/--hosts local/' -e 's/# takes .*/--dry-run/' >commands
 [ "$(grep -c '^vlab run' commands)" -ge 5 ] || fail "the guide's commands were not found"
 
