@@ -160,7 +160,7 @@ fn tally(shape: Shape, order: Order, new: impl Fn() -> Box<dyn Property>) -> Tal
     tally
 }
 
-/// With `--nocapture`, this prints the table in docs/figures.md.
+/// With `--nocapture`, this prints the rates in docs/figures.md.
 #[test]
 fn rate_of_notices_without_an_overlap() {
     let cases = [("counter, fresh", 0.0, None), ("counter, 10% stale", 0.1, None)];
