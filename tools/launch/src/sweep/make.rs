@@ -72,8 +72,7 @@ impl Maker<'_> {
             if let Err(error) = folder.write_watched(&watched) {
                 tracing::warn!("{name}: cannot record what was mended: {error}");
             }
-            let (nodes, moves) =
-                (counted(nodes_hit as usize, "node"), counted(moves as usize, "move"));
+            let (nodes, moves) = (counted(nodes_hit, "node"), counted(moves as usize, "move"));
             tracing::info!("{name}: mended {nodes} in {time}, with {moves}");
         };
         let launch =
