@@ -1,6 +1,7 @@
 //! Playing roles as tasks of this process, in real or in virtual time.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use passive_client::run::{Ending, Lab, Progress, Relay, Run, SectionObserver};
@@ -12,6 +13,8 @@ use voldemort_proto::env::{Address, Env, sim};
 use voldemort_proto::standin::{self, Call, StandIn};
 
 use super::{Launcher, Process, Roles, faults};
+
+const REJOIN_PAUSE: Duration = Duration::from_millis(500);
 
 /// The clock, the network and the servers that roles in this process use.
 pub trait Testbed: Clone + Send + Sync + 'static {
@@ -106,9 +109,30 @@ impl<T: Testbed> Launcher for T {
     }
 }
 
+/// Finds the run in the store.
+async fn join(testbed: &impl Testbed, roles: &Roles, env: &Env) -> Outcome<Run> {
+    let is_under_way = || {
+        roles.clock.elapsed().is_some()
+            && !roles.over.is_cancelled()
+            && !roles.dismiss.is_cancelled()
+    };
+    loop {
+        let open =
+            async { testbed.lab(env).await?.open(roles.run.id()).await.map_err(explain_run) };
+        match open.await {
+            // A role may restart while faults keep the servers down. The detector limits the wait.
+            Err(failure) if is_under_way() => {
+                tracing::debug!("trying again: {}", describe(&failure.error))
+            }
+            opened => return opened,
+        }
+        env.sleep(REJOIN_PAUSE).await;
+    }
+}
+
 async fn play(testbed: impl Testbed, process: Process, roles: Roles, env: Env) -> Outcome<()> {
     let Roles { registry, dismiss, .. } = &roles;
-    let run = testbed.lab(&env).await?.open(roles.run.id()).await.map_err(explain_run)?;
+    let run = join(&testbed, &roles, &env).await?;
     let played = match process {
         Process::Clients { ids, .. } => {
             run.serve_clients(&ids, registry, testbed.observer(), dismiss).await

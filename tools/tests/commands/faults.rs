@@ -40,6 +40,20 @@ fn a_run_outlives_every_node_coming_back_empty_in_turn() {
 }
 
 #[test]
+fn a_role_that_restarts_while_every_node_is_down_waits_for_them() {
+    let outage = [0, 1, 2].map(|node| format!("at 1s crash node {node} for 20s"));
+    for role in ["client 0", "machine 1", "proxy 0", "monitor 0", "detector"] {
+        let crash = format!("at 2s crash {role} for 1s");
+        let faults: Vec<_> = outage.iter().chain([&crash]).map(String::as_str).collect();
+        let flags = format!("{SMALL} --mode rollback");
+        Desk::new().simulate(&flags, &faults).exits(0);
+        let impatient = format!("{flags} --give-up-after 10s");
+        let reason = Desk::new().simulate(&impatient, &faults).exits(1).column("reason").remove(0);
+        assert!(reason.to_string().contains("gave up after waiting 10s"), "{role}: {reason}");
+    }
+}
+
+#[test]
 fn an_outage_beyond_the_runs_patience_fails_it_and_keeps_the_counters() {
     let flags = format!("{SMALL} --mode seq --give-up-after 30s");
     for (fault, whom) in

@@ -33,7 +33,17 @@ pub async fn detect(
 ) -> Result<Ending, RunError> {
     let control = &control.counted_apart();
     let program = control.program(registry)?;
-    if let Some(ending) = control.expect_command().await?.ending {
+    // A restarted detector may find every server down. It waits as long as its predecessor would.
+    let mut retry = control.retry();
+    let command = loop {
+        match control.expect_command().await {
+            Err(RunError::GaveUp { whom, .. }) if !stop.is_cancelled() => {
+                retry.wait_for(|| whom)?
+            }
+            read => break read?,
+        };
+    };
+    if let Some(ending) = command.ending {
         return Ok(ending);
     }
     let prepare = async {

@@ -33,6 +33,7 @@ const FINDINGS: &[u64] = &[
     1_013_515, // A restarted client hears only from an emptied replica, and thinks itself the first.
     1_017_960, // A move reads the first try of a put that is acknowledged only when repeated.
     1_024_511, // A move reads a write whose client crashes before it can journal it.
+    1_080_212, // A client restarts while every server is down.
 ];
 /// Longer than any write is held.
 const AFTERMATH: Duration = Duration::from_secs(30);
